@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+
+VERSION := 0.1.0
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# Programs are built here.
+O := build/user
+KSELFTEST := $(O)/kselftest
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -Wall -Wextra -Iuapi -Itools/libkpool -Itools/libkpool/include
+
+.PHONY: all modules tools clean
+all: modules tools
+
+modules:
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+# Each directory with programs describes them in a build.mk; see CONTRIBUTING.md.
+PARTS := $(wildcard tools/* tests/*)
+PACKAGES := gcc libc6-dev pkgconf libsmartcols-dev
+PRODUCT := tools/libkpool tools/kpoolctl
+include $(wildcard $(addsuffix /build.mk,$(PRODUCT) $(filter-out $(PRODUCT),$(PARTS))))
+
+tools: kpoolctl
+
+kpoolctl: $(filter %/kpoolctl,$(GUEST_PROGRAMS))
+	cp $< $@
+
+$(O)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(shell find $(O) -name '*.d' 2>/dev/null)
+
+clean:
+	rm -rf build kpoolctl Module.symvers modules.order
+	find . -path ./.git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
+		-o -name '*.mod.c' -o -name '.*.cmd' \) -exec rm {} +
+
+include mk/test.mk

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+# Targets that run in QEMU, and what they ask of make in turn.
+
+.PHONY: python demo bench test test-all lint lists kselftest guest-files host-files
+
+python:
+	@tools/vm/need python3
+
+demo: python
+	@tools/vm/run --kernel $(or $(KERNEL),6.12) --with tools/examples \
+		--file tools/examples/demo.sh --file module:/kpool/source/module \
+		--file /usr/include/linux:/kpool/source/linux -- demo.sh
+
+bench: python
+	@tools/bench/run
+
+test: python
+	@tests/run $(addprefix --kernel ,$(KERNEL)) $(addprefix --with ,$(WITH)) $(if $(V),-v) $(ONLY)
+
+test-all: python
+	@tests/run-all
+
+lint: python
+	@tools/lint
+
+# Tests find these on the guest's PATH.
+GUEST_PROGRAMS += $(SELFTESTS) $(DEBUG_TESTS)
+
+LISTS := PACKAGES GUEST_PROGRAMS GUEST_DATA SELFTESTS DEBUG_TESTS HOST_TESTS LONG_TESTS
+
+lists:
+	@$(foreach list,$(LISTS),echo $(list) $(sort $($(list)));)
+
+KSELFTEST_SOURCES := kselftest.h kselftest_harness.h kselftest/ktap_helpers.sh
+KSELFTEST_FILES := $(addprefix $(KSELFTEST)/,$(notdir $(KSELFTEST_SOURCES)))
+
+kselftest: $(KSELFTEST_FILES)
+	@:
+
+$(KSELFTEST_FILES) &:
+	@mkdir -p $(KSELFTEST)
+	source=$$(tools/vm/kernel-source) && \
+		cp $(addprefix "$$source"/tools/testing/selftests/,$(KSELFTEST_SOURCES)) $(KSELFTEST)
+
+ifneq ($(filter tests/%,$(PARTS)),)
+GUEST_DATA += $(KSELFTEST)/ktap_helpers.sh
+$(filter $(O)/%,$(SELFTESTS) $(DEBUG_TESTS) $(HOST_TESTS)): | $(KSELFTEST_FILES)
+endif
+
+guest-files: $(GUEST_PROGRAMS) $(GUEST_DATA)
+	@:
+
+host-files: $(HOST_TESTS)
+	@:

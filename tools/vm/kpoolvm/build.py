@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Bring the modules and programs of the checkout up to date for one kernel."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import kernels
+from .host import JOBS, ROOT, Word, call, locked, need
+
+# Kbuild's products, which a plain "make" leaves among the sources.
+PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".cmd", ".d", ".order", ".symvers", ".pyc")
+
+
+@dataclass(frozen=True)
+class Build:
+    directory: Path
+    modules: list[Path]
+    # The lists that the build.mk files fill: GUEST_PROGRAMS, SELFTESTS and so on.
+    lists: dict[str, list[str]]
+
+
+def all_parts() -> list[str]:
+    """The directories that have a Kbuild or a build.mk."""
+    return sorted({str(path.parent.relative_to(ROOT)) for top in ("tools", "tests")
+                   for name in ("Kbuild", "build.mk") for path in ROOT.glob(f"{top}/*/{name}")})
+
+
+def make(*arguments: Word, wrapper: Sequence[Word] = ()) -> str:
+    # An outer make's variables and job server are not meant for this one.
+    return call(*wrapper, "env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", JOBS,
+                "--no-print-directory", *arguments)
+
+
+def mirror_sources(tree: Path) -> None:
+    """Kbuild writes beside its sources, so each kernel gets a tree of links to them."""
+    for link in tree.rglob("*"):
+        if link.is_symlink() and not link.exists():
+            link.unlink()
+    sources = [path for top in ("module", "uapi", "tools", "tests") for path in (ROOT / top).rglob("*")]
+    for source in [ROOT / "Kbuild", *sources]:
+        link = tree / source.relative_to(ROOT)
+        if source.is_file() and not source.name.endswith(PRODUCTS) and not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(source, link.parent))
+
+
+def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables: Sequence[str],
+            debug_info: bool = False) -> list[Path]:
+    extra = " ".join(f"{part}/" for part in parts if (ROOT / part / "Kbuild").exists())
+    with locked(tree):
+        mirror_sources(tree)
+        make("-C", kernel.kdir, f"M={tree}", f"KPOOL_EXTRA={extra}", "CONFIG_DEBUG_INFO=",
+             "CONFIG_DEBUG_INFO_BTF_MODULES=", f"CFLAGS_MODULE={'-g' if debug_info else ''}",
+             *variables, "modules", wrapper=kernel.wrapper)
+    return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
+
+
+def programs(parts: Sequence[str], goal: str = "guest-files") -> dict[str, list[str]]:
+    selection = f"PARTS={' '.join(parts)}"
+    lists = {name: words for name, *words in map(str.split, make(selection, "lists").splitlines())}
+    need(*lists["PACKAGES"])
+    with locked(ROOT / "build/user"):
+        if any(part.startswith("tests/") for part in parts):
+            make("kselftest")
+        make(selection, goal)
+    return lists
+
+
+def everything(kernel: kernels.Kernel, parts: Sequence[str], variables: Sequence[str] = (),
+               gcov: bool = False, debug_info: bool = False) -> Build:
+    tree = ROOT / "build" / (f"{kernel.flavour}-gcov" if gcov else kernel.flavour)
+    variables = [*variables, f"KPOOL_GCOV={'y' if gcov else ''}"]
+    return Build(tree, modules(kernel, tree, parts, variables, debug_info), programs(parts))

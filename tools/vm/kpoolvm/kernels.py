@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels that a guest can boot, each fetched or built once and cached."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import ROOT, VM, Failure, Word, cached, call, call_long, need, say
+
+SOURCE_PACKAGE = "linux-source-6.12"
+NEWEST_SUITE = "trixie"
+
+# Flavours built from source, and their fragments in configs/.
+BUILT = {
+    "debug": ["boot", "test", "sanitize", "preempt"],
+    "kcsan": ["boot", "test", "preempt", "kcsan"],
+    "rt": ["boot", "test", "sanitize", "rt"],
+    "minimal": ["boot"],
+}
+# Debian 12's own kernels, and the metapackages that name their headers.
+STOCK = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
+FLAVOURS = [*BUILT, *STOCK, "newest"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    flavour: str
+    release: str
+    image: Path
+    kdir: Path
+    # Holds lib/modules/<release>, if the kernel came with modules.
+    module_root: Path | None = None
+    # Goes before make, if the host's compiler cannot build for this kernel.
+    wrapper: tuple[Word, ...] = ()
+
+
+def source_version() -> str:
+    need(SOURCE_PACKAGE, "xz-utils")
+    return call("dpkg-query", "-W", "-f", "${Version}", SOURCE_PACKAGE).replace("~", "-")
+
+
+def source() -> Path:
+    """The kernel source, which also has the KTAP parser, kselftest and checkpatch."""
+    def unpack(entry: Path) -> None:
+        call_long(f"Unpacking {SOURCE_PACKAGE}", Path(f"{entry}.log"), "tar", "-C", entry,
+                  "--strip-components=1", "-I", "xz -T0", "-xf", f"/usr/src/{SOURCE_PACKAGE}.tar.xz")
+
+    return cached(f"linux-{source_version()}", unpack)
+
+
+def built(flavour: str) -> Kernel:
+    fragments = [VM / "configs" / f"{name}.config" for name in BUILT[flavour]]
+    options = [line for fragment in fragments for line in fragment.read_text().splitlines(True)
+               if line.startswith("CONFIG_")]
+    digest = hashlib.sha256("".join(options).encode()).hexdigest()[:12]
+
+    def build(entry: Path) -> None:
+        need("bc", "bison", "flex", "libelf-dev", "libssl-dev", "lz4")
+        call_long(f"Building the {flavour} kernel, once; about ten minutes on two cores",
+                  Path(f"{entry}.log"), VM / "build-kernel", source(), entry, *fragments)
+
+    kdir = cached(f"{flavour}-{source_version()}-{digest}", build)
+    release = (kdir / "include/config/kernel.release").read_text().strip()
+    return Kernel(flavour, release, kdir / "arch/x86/boot/bzImage", kdir)
+
+
+def dependencies(package: str) -> list[str]:
+    return re.findall(r"Depends: (linux-(?:headers|kbuild)\S+)", call("apt-cache", "depends", package))
+
+
+def unpacked(flavour: str, root: Path) -> tuple[str, Path, Path]:
+    """The release, image and build directory of the one kernel under root."""
+    (kdir,) = root.glob("usr/src/linux-headers-*-amd64")
+    release = kdir.name.removeprefix("linux-headers-")
+    images = [*root.glob(f"boot/vmlinuz-{release}"), *root.glob(f"usr/lib/modules/{release}/vmlinuz*")]
+    if not images:
+        raise Failure(f"the packages of kernel {flavour} hold no image")
+    return release, images[0], kdir
+
+
+def stock(flavour: str) -> Kernel:
+    """Unpack the packages in the cache: installing them would touch the host's boot loader."""
+    def fetch(root: Path) -> None:
+        (headers,) = dependencies(STOCK[flavour])
+        packages = [headers, headers.replace("headers", "image"), *dependencies(headers)]
+        say(f"Fetching {' '.join(packages)}")
+        call("apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", *packages, cwd=root)
+        (root / "usr/lib").mkdir(parents=True)
+        (root / "lib").symlink_to("usr/lib")
+        for deb in list(root.glob("*.deb")):
+            call("sh", "-c", 'dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink',
+                 "-", deb, cwd=root)
+            deb.unlink()
+        release, _, kdir = unpacked(flavour, root)
+        makefile = kdir / "Makefile"
+        makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
+        call("/sbin/depmod", "-b", root, release)
+
+    need("gcc-12", "libelf1")
+    root = cached(f"stock-{flavour}", fetch)
+    return Kernel(flavour, *unpacked(flavour, root), module_root=root)
+
+
+def mirror(label: str = "Debian") -> str:
+    """The archive that this machine's apt uses."""
+    found = call("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()
+    if not found:
+        raise Failure("apt knows no Debian mirror; run apt-get update")
+    return found[0]
+
+
+def newest() -> Kernel:
+    """The backports kernel of the next release, in a root that has its compiler."""
+    def fetch(root: Path) -> None:
+        need("mmdebstrap")
+        call_long("Fetching the newest kernel and its compiler", Path(f"{root}.log"),
+                  VM / "fetch-newest", mirror(), NEWEST_SUITE, root)
+        call("/sbin/depmod", "-b", root, unpacked("newest", root)[0])
+
+    need("bubblewrap")
+    root = cached(f"stock-{NEWEST_SUITE}-backports", fetch)
+    release, image, kdir = unpacked("newest", root)
+    wrapper: list[Word] = ["bwrap", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+                           "--setenv", "PATH", "/usr/bin:/usr/sbin"]
+    for name in ("usr", "etc", "bin", "sbin", "lib", "lib64"):
+        wrapper += ["--ro-bind", root / name, f"/{name}"]
+    wrapper += ["--bind", ROOT, ROOT]
+    return Kernel("newest", release, image, "/" / kdir.relative_to(root), root, tuple(wrapper))
+
+
+def get(flavour: str) -> Kernel:
+    need("gcc", "libc6-dev", "make", "kmod")
+    if flavour in BUILT:
+        return built(flavour)
+    return stock(flavour) if flavour in STOCK else newest()
