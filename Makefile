@@ -8,7 +8,7 @@ O := build/user
 KSELFTEST := $(O)/kselftest
 
 CFLAGS ?= -O2 -g
-override CFLAGS += -Wall -Wextra -Iuapi -Itools/libkpool -Itools/libkpool/include
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Iuapi -Itools/libkpool -Itools/libkpool/include
 
 .PHONY: all modules tools clean
 all: modules tools
