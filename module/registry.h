@@ -11,7 +11,9 @@ void kpool_registry_exit(void);
 /*
  * kpool_create() for any owner. On -EINVAL, *@why names the setting and its
  * range. Several holders of references may call kpool_destroy() on one pool at
- * once: one of them drops the reference that it was created with.
+ * once: one of them drops the reference that it was created with. That can happen
+ * as soon as the pool can be found, so a pool that others may destroy is not to
+ * be used through the returned pointer.
  */
 struct kpool *kpool_register(const struct kpool_config *config, const char *name,
 			     enum kpool_owner owner, const char **why);

@@ -18,12 +18,14 @@ int kpool_core_init(void);
 void kpool_core_exit(void);
 
 /*
- * A new pool has one reference. kpool_retire() ends the pool and its threads;
- * whoever still holds a reference may go on calling anything, and finds it
- * terminated. kpool_put() works in any context.
+ * A new pool has one reference. Once kpool_start() has succeeded, the pool needs
+ * one kpool_retire(), which ends it and its threads; whoever still holds a
+ * reference may go on calling anything, and finds it terminated. kpool_put()
+ * works in any context.
  */
 struct kpool *kpool_alloc(const struct kpool_config *config, const char *name,
 			  enum kpool_owner owner, const char **why);
+int kpool_start(struct kpool *pool);
 void kpool_retire(struct kpool *pool);
 void kpool_get(struct kpool *pool);
 void kpool_put(struct kpool *pool);
@@ -36,13 +38,12 @@ unsigned int kpool_fixed_flags(const struct kpool *pool);
 int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		 const char **why);
 
-/* A CPU came online: give workers back the mask that its absence took. */
-void kpool_restore_affinity(struct kpool *pool);
-
 /* kpool_execute(), but any signal ends KPOOL_BLOCK's wait, with -EINTR. */
 int kpool_execute_interruptible(struct kpool *pool, struct kpool_task *task);
 /* kpool_execute(), but KPOOL_BLOCK and KPOOL_CALLER_RUNS give -EAGAIN. */
 int kpool_execute_nowait(struct kpool *pool, struct kpool_task *task);
+/* kpool_execute_timeout() with no time limit, but any signal ends the wait. */
+int kpool_execute_wait(struct kpool *pool, struct kpool_task *task);
 /* kpool_await_termination() in the task state @state; -EINTR on a signal. */
 int kpool_await_state(struct kpool *pool, unsigned int state, long timeout);
 
@@ -54,6 +55,8 @@ int kpool_await_state(struct kpool *pool, unsigned int state, long timeout);
 wait_queue_head_t *kpool_events(struct kpool *pool);
 bool kpool_has_room(struct kpool *pool);
 
+/* Whether the caller is a worker of @pool, or in one of its callbacks. */
+bool kpool_inside(const struct kpool *pool);
 /* Whether waiting for @task would wait for the caller. @pool may be long gone. */
 bool kpool_would_deadlock(struct kpool *pool, struct kpool_task *task);
 

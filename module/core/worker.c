@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A worker thread: it takes ready tasks until the pool has more threads than workers. */
+
+#include <linux/export.h>
+#include <linux/freezer.h>
+#include <linux/kthread.h>
+#include <linux/sched/signal.h>
+
+#include "pool.h"
+#include "trace.h"
+
+static void kpool_unlist_idle(struct kpool_worker *worker)
+{
+	list_del(&worker->wait.entry);
+	WRITE_ONCE(worker->woken, true);
+}
+
+/*
+ * Wake the newest idle worker, outside the lock so that it does not run into it.
+ * By then it may have seen ->woken, run the task and gone, and the pool with it.
+ * RCU keeps its task_struct, and a stray wake-up harms no sleeper.
+ */
+void kpool_unlock_and_wake(struct kpool *pool, unsigned long flags)
+	__releases(&pool->idle.lock)
+{
+	struct kpool_worker *worker = list_first_entry(&pool->idle.head, struct kpool_worker,
+						       wait.entry);
+	struct task_struct *thread = worker->run.thread;
+
+	kpool_unlist_idle(worker);
+	pool->searching++;
+
+	rcu_read_lock();
+	spin_unlock_irqrestore(&pool->idle.lock, flags);
+	wake_up_process(thread);
+	rcu_read_unlock();
+}
+
+/* The size fell. Sleeping threads leave first, oldest first; others when they notice. */
+void kpool_dismiss_idle(struct kpool *pool)
+{
+	while (pool->threads > pool->size && !list_empty(&pool->idle.head)) {
+		struct kpool_worker *worker = list_last_entry(&pool->idle.head, struct kpool_worker,
+							      wait.entry);
+
+		kpool_unlist_idle(worker);
+		worker->dismissed = true;
+		pool->threads--;
+		wake_up_process(worker->run.thread);
+	}
+}
+
+/* Sleep until woken to search, or dismissed. */
+static void kpool_worker_sleep(struct kpool_worker *worker, unsigned long *flags)
+	__must_hold(&worker->pool->idle.lock)
+{
+	struct kpool *pool = worker->pool;
+
+	WRITE_ONCE(worker->woken, false);
+	__add_wait_queue_exclusive(&pool->idle, &worker->wait);
+	kpool_unlock(pool, *flags);
+
+	for (;;) {
+		/* Its barrier pairs with that of wake_up_process(), which follows ->woken. */
+		set_current_state(kpool_sleep_state(pool, TASK_IDLE));
+		if (READ_ONCE(worker->woken))
+			break;
+		schedule();
+	}
+	__set_current_state(TASK_RUNNING);
+
+	*flags = kpool_lock(pool);
+	if (!worker->dismissed)
+		pool->searching--;
+}
+
+/*
+ * Watch for a task for a moment. The worker counts as searching, so submitters
+ * wake nobody; it looks at the list again under the lock whatever it saw here.
+ */
+static bool kpool_worker_poll(struct kpool *pool, unsigned long *flags)
+	__must_hold(&pool->idle.lock)
+{
+	if (pool->searching || (pool->fixed_flags & KPOOL_NO_POLL) ||
+	    !kpool_poll_worthwhile(&pool->work_poll))
+		return false;
+
+	pool->searching++;
+	kpool_unlock(pool, *flags);
+	kpool_poll_until(&pool->work_poll, !data_race(list_empty(&pool->ready)));
+	*flags = kpool_lock(pool);
+	pool->searching--;
+	return true;
+}
+
+static bool kpool_worker_must_pause(const struct kpool *pool)
+{
+	return need_resched() || ((pool->fixed_flags & KPOOL_FREEZABLE) && freezing(current));
+}
+
+/* The next task, taken off the ready list; or NULL, and the thread no longer counts. */
+static struct kpool_task *kpool_worker_next(struct kpool_worker *worker, unsigned long *flags)
+	__must_hold(&worker->pool->idle.lock)
+{
+	struct kpool *pool = worker->pool;
+	struct kpool_task *task;
+	bool polled = false;
+
+	if (unlikely(kpool_worker_must_pause(pool))) {
+		kpool_unlock(pool, *flags);
+		cond_resched();
+		try_to_freeze();
+		*flags = kpool_lock(pool);
+	}
+
+	while (likely(pool->threads <= pool->size)) {
+		task = list_first_entry_or_null(&pool->ready, struct kpool_task, node);
+		if (task) {
+			list_del(&task->node);
+			return task;
+		}
+		polled = !polled && kpool_worker_poll(pool, flags);
+		if (!polled) {
+			kpool_worker_sleep(worker, flags);
+			if (worker->dismissed)
+				return NULL;
+		}
+	}
+	pool->threads--;
+	return NULL;
+}
+
+static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *task,
+			     unsigned long *flags)
+{
+	struct kpool_run *run = &worker->run;
+	struct kpool *pool = worker->pool;
+	unsigned int weight = task->weight;
+	u64 began_ns = weight ? kpool_time_wait(pool, task) : 0;
+	int result;
+
+	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
+	if (unlikely(task_sigpending(current)))
+		flush_signals(current);
+
+	run->began = jiffies;
+	pool->last_begin = run->began;
+	kpool_begin(pool, run, task, KPOOL_RUN_BODY);
+	result = kpool_call(pool, run, flags);
+
+	if (weight)
+		kpool_time_run(pool, began_ns, weight);
+	pool->count.completed++;
+	if (unlikely(result < 0))
+		pool->count.failed++;
+	kpool_free_slot(pool);
+	kpool_finish(pool, run, result, flags);
+}
+
+static int kpool_worker_set_up(struct kpool_worker *worker)
+{
+	struct kpool *pool = worker->pool;
+
+	allow_kernel_signal(SIGKILL);
+	mutex_lock(&pool->mutex);
+	list_add_tail(&worker->node, &pool->workers);
+	kpool_apply_attrs(pool, current, KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+	mutex_unlock(&pool->mutex);
+
+	if (pool->fixed_flags & KPOOL_FREEZABLE)
+		set_freezable();
+	return pool->hooks.worker_start ? pool->hooks.worker_start(pool, &worker->context) : 0;
+}
+
+/* The pool outlives this thread, as it cannot terminate before the manager has joined it. */
+int kpool_worker_main(void *data)
+{
+	struct kpool_worker *worker = data;
+	struct kpool *pool = worker->pool;
+	int err = kpool_worker_set_up(worker);
+	unsigned long flags = kpool_lock(pool);
+	struct kpool_task *task;
+
+	kpool_start_ended(pool, err);
+	if (!err) {
+		trace_kpool_worker_start(pool);
+		worker->stage = KPOOL_WORKER_IDLE;
+		while ((task = kpool_worker_next(worker, &flags)))
+			kpool_worker_run(worker, task, &flags);
+		trace_kpool_worker_exit(pool);
+	}
+	worker->stage = KPOOL_WORKER_EXITING;
+	kpool_unlock(pool, flags);
+
+	if (!err && pool->hooks.worker_exit)
+		pool->hooks.worker_exit(pool, worker->context);
+
+	mutex_lock(&pool->mutex);
+	list_del(&worker->node);
+	mutex_unlock(&pool->mutex);
+
+	flags = kpool_lock(pool);
+	list_add_tail(&worker->node, &pool->leavers);
+	kpool_kick_manager(pool);
+	kpool_unlock(pool, flags);
+	return 0;
+}
+
+struct kpool_worker *kpool_current_worker(void)
+{
+	if (!in_task() || !(current->flags & PF_KTHREAD) ||
+	    kthread_func(current) != kpool_worker_main)
+		return NULL;
+	return kthread_data(current);
+}
+
+/**
+ * kpool_worker_context() - what the worker_start hook stored for this worker
+ * @pool: the pool that the calling task was submitted to
+ *
+ * Context: Any.
+ * Return: The context; NULL if the caller is not a worker of @pool, or is a task
+ * that is running in its submitter, whose own task may be using the context.
+ */
+void *kpool_worker_context(struct kpool *pool)
+{
+	struct kpool_worker *worker = kpool_current_worker();
+
+	return worker && worker->pool == pool && !kpool_current_visit() ? worker->context : NULL;
+}
+EXPORT_SYMBOL_GPL(kpool_worker_context);
