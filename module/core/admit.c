@@ -37,18 +37,19 @@ static __always_inline void kpool_place(struct kpool *pool, struct kpool_task *t
 	if (pool->size < config->core_size) {
 		/* 1: below core, a worker is added even if others are idle. */
 		kpool_add_worker(pool);
+		kpool_make_ready(pool, task);
 	} else if (pool->active < pool->size) {
 		/* 2: a worker is free. */
+		kpool_make_ready(pool, task);
 	} else if (!may_grow ||
 		   (pool->queued < config->queue_capacity && !kpool_grows_early(pool))) {
 		/* 3: the task waits in the queue. */
 		kpool_enqueue(pool, task, &pool->queue, KPOOL_AT_QUEUE);
-		return;
 	} else {
 		/* 4: below max, a worker is added and the task passes the queue. */
 		kpool_add_worker(pool);
+		kpool_make_ready(pool, task);
 	}
-	kpool_make_ready(pool, task);
 }
 
 /* The run that a parked task waited for has ended. */

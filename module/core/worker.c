@@ -87,6 +87,7 @@ static bool kpool_worker_poll(struct kpool *pool, unsigned long *flags)
 
 	pool->searching++;
 	kpool_unlock(pool, *flags);
+	/* Only a hint, and no task is touched through it. */
 	kpool_poll_until(&pool->work_poll, !data_race(list_empty(&pool->ready)));
 	*flags = kpool_lock(pool);
 	pool->searching--;

@@ -85,6 +85,8 @@ EXPORT_SYMBOL_GPL(kpool_future_done);
 /* Leaves the time that remains in *@timeout. */
 static int kpool_future_wait(struct kpool_future *future, unsigned int state, long *timeout)
 {
+	bool killed;
+
 	might_sleep();
 	if (*timeout < 0 || READ_ONCE(future->state) == KPOOL_FUTURE_NEW)
 		return -EINVAL;
@@ -95,8 +97,9 @@ static int kpool_future_wait(struct kpool_future *future, unsigned int state, lo
 
 	if (READ_ONCE(future->freezable))
 		state |= TASK_FREEZABLE;
-	if (___wait_var_event(future, kpool_future_done(future) || !*timeout, state, 0, 0,
-			      *timeout = schedule_timeout(*timeout)))
+	killed = ___wait_var_event(future, kpool_future_done(future) || !*timeout, state, 0, 0,
+				   *timeout = schedule_timeout(*timeout));
+	if (killed)
 		return -EINTR;
 	return *timeout || kpool_future_done(future) ? 0 : -ETIMEDOUT;
 }

@@ -279,7 +279,7 @@ int kpool_schedule_with_fixed_delay(struct kpool *pool, struct kpool_delayed_tas
 				    ktime_t delay, ktime_t period);
 
 /* Futures */
-void kpool_future_init(struct kpool_future *future, int (*run)(struct kpool_task *));
+void kpool_future_init(struct kpool_future *future, int (*run)(struct kpool_task *task));
 int kpool_submit(struct kpool *pool, struct kpool_future *future);
 bool kpool_future_done(const struct kpool_future *future);
 int kpool_future_get(struct kpool_future *future, long timeout, int *result);
