@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* Making, retuning, inspecting and ending pools. */
+#include <assert.h>
+
+#include "internal.h"
+
+static int set_up(int fd, unsigned long command, const char *name,
+		  const struct kpool_settings *settings, unsigned int fields, char *why)
+{
+	struct kpool_setup setup = { .size = sizeof(setup), .fields = fields };
+	int err;
+
+	static_assert(sizeof(setup.why) == KPOOL_WHY_SIZE, "why is copied whole");
+	set_name(setup.name, name);
+	setup.settings = *settings;
+	err = call(fd, command, &setup);
+	if (why)
+		memcpy(why, setup.why, sizeof(setup.why));
+	return err;
+}
+
+int kpool_pool_create(int fd, const char *name, const struct kpool_settings *settings,
+		      char why[KPOOL_WHY_SIZE])
+{
+	return set_up(fd, KPOOL_IOC_CREATE, name, settings, 0, why);
+}
+
+int kpool_pool_set(int fd, const char *name, const struct kpool_settings *settings,
+		   unsigned int fields, char why[KPOOL_WHY_SIZE])
+{
+	return set_up(fd, KPOOL_IOC_SET, name, settings, fields, why);
+}
+
+int kpool_pool_prestart(int fd, const char *name, unsigned int count)
+{
+	struct kpool_prestart prestart = { .size = sizeof(prestart), .count = count };
+
+	set_name(prestart.name, name);
+	return call(fd, KPOOL_IOC_PRESTART, &prestart) ?: (int)prestart.started;
+}
+
+static int end(int fd, unsigned long command, const char *name, unsigned int flags)
+{
+	struct kpool_shutdown shutdown = { .size = sizeof(shutdown), .flags = flags };
+
+	set_name(shutdown.name, name);
+	return call(fd, command, &shutdown) ?: (int)shutdown.ended;
+}
+
+int kpool_pool_shutdown(int fd, const char *name, unsigned int flags)
+{
+	return end(fd, KPOOL_IOC_SHUTDOWN, name, flags);
+}
+
+int kpool_pool_destroy(int fd, const char *name, unsigned int flags)
+{
+	return end(fd, KPOOL_IOC_DESTROY, name, flags);
+}
+
+static int get_pool(int fd, const char *name, unsigned int flags, struct kpool_info *info)
+{
+	struct kpool_info found = { .size = sizeof(found), .flags = flags };
+	int err;
+
+	set_name(found.name, name);
+	err = call(fd, KPOOL_IOC_GET_POOL, &found);
+	if (!err)
+		*info = found;
+	return err;
+}
+
+int kpool_pool_info(int fd, const char *name, struct kpool_info *info)
+{
+	return get_pool(fd, name, 0, info);
+}
+
+int kpool_pool_next(int fd, struct kpool_info *info)
+{
+	return get_pool(fd, info->name, KPOOL_GET_NEXT, info);
+}
+
+int kpool_pool_workers(int fd, const char *name, struct kpool_worker_entry *workers,
+		       unsigned int max)
+{
+	struct kpool_workers list = {
+		.size = sizeof(list),
+		.entries = (uintptr_t)workers,
+		.entry_size = sizeof(*workers),
+		.max_entries = max < KPOOL_MAX_WORKERS ? max : KPOOL_MAX_WORKERS,
+	};
+
+	set_name(list.name, name);
+	return call(fd, KPOOL_IOC_GET_WORKERS, &list) ?: (int)list.nr_workers;
+}
+
+int kpool_pool_interrupt(int fd, const char *name, int pid)
+{
+	struct kpool_interrupt interrupt = { .size = sizeof(interrupt), .pid = pid };
+
+	set_name(interrupt.name, name);
+	return call(fd, KPOOL_IOC_INTERRUPT, &interrupt);
+}
