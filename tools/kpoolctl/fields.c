@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stddef.h>
+
+#include "fields.h"
+
+static const char *name_of(const struct kpool_snapshot *pool)
+{
+	return pool->name;
+}
+
+static const char *owner_of(const struct kpool_snapshot *pool)
+{
+	return pool->driver_owned ? "driver" : "user";
+}
+
+static const char *state_of(const struct kpool_snapshot *pool)
+{
+	return kpool_state_name(pool->state);
+}
+
+static const char *policy_of(const struct kpool_snapshot *pool)
+{
+	return kpool_policy_name(pool->policy);
+}
+
+#define AT(member) offsetof(struct kpool_snapshot, member)
+#define WORD(name, heading, meaning) \
+	{ #name, heading, FIELD_WORD, NULL, meaning, .word = name##_of }
+#define NUMBER(name, heading, kind, metric, meaning) \
+	{ #name, heading, FIELD_##kind, metric, meaning, .offset = AT(name) }
+#define COUNTER(name, heading, meaning) NUMBER(name, heading, COUNTER, #name "_total", meaning)
+
+const struct field fields[] = {
+	WORD(name, "NAME", "the pool"),
+	WORD(owner, "OWNER", "who made it"),
+	WORD(state, "STATE", "where it is in its life"),
+	WORD(policy, "POLICY", "what it does when saturated"),
+	NUMBER(core_size, "CORE", LEVEL, "core_size", "workers added before anything is queued"),
+	NUMBER(max_size, "MAX", LEVEL, "max_size", "the most workers"),
+	NUMBER(queue_capacity, "QUEUE", LEVEL, "queue_capacity", "tasks that may wait"),
+	NUMBER(keep_alive_ms, "KEEP-ALIVE", MILLISECONDS, "keep_alive_seconds",
+	       "how long a spare worker stays"),
+	NUMBER(eager, "EAGER", SWITCH, "eager", "whether it grows before it queues"),
+	NUMBER(core_timeout, "CORE-TIMEOUT", SWITCH, "core_timeout",
+	       "whether keep-alive applies below the core size"),
+	NUMBER(stall_ms, "STALL", MILLISECONDS, "stall_seconds",
+	       "time without progress before the kernel log says so"),
+	NUMBER(pool_size, "WORKERS", LEVEL, "workers", "workers now"),
+	NUMBER(active, "ACTIVE", LEVEL, "active", "tasks that have a worker"),
+	NUMBER(idle, "IDLE", LEVEL, "idle", "workers that have no task"),
+	NUMBER(queued, "QUEUED", LEVEL, "queued", "tasks that wait"),
+	NUMBER(oldest_queued_ms, "OLDEST", MILLISECONDS, "oldest_queued_seconds",
+	       "age of the oldest task that has not begun"),
+	NUMBER(largest_pool_size, "PEAK-WORKERS", LEVEL, "largest_workers",
+	       "the most workers so far"),
+	NUMBER(largest_queued, "PEAK-QUEUED", LEVEL, "largest_queued", "the longest queue so far"),
+	COUNTER(submitted, "SUBMITTED", "submits, refused ones included"),
+	COUNTER(completed, "COMPLETED", "runs that workers finished"),
+	COUNTER(failed, "FAILED", "completed runs that returned an error"),
+	COUNTER(rejected, "REJECTED", "submits that were refused"),
+	COUNTER(discarded, "DISCARDED", "tasks that a policy dropped"),
+	COUNTER(cancelled, "CANCELLED", "tasks cancelled before they began"),
+	COUNTER(caller_ran, "CALLER-RAN", "tasks that ran in their submitter"),
+	COUNTER(threads_created, "STARTED", "threads that started"),
+	COUNTER(spawn_failures, "UNSTARTED", "thread starts that failed"),
+	COUNTER(stalls, "STALLS", "stalls reported in the kernel log"),
+	{}
+};
+
+bool field_unlimited(const struct field *field, const struct kpool_snapshot *pool)
+{
+	if (field->offset == AT(keep_alive_ms))
+		return pool->keep_alive_ms > INT32_MAX;
+	return (field->offset == AT(queue_capacity) || field->offset == AT(stall_ms)) &&
+	       field_number(field, pool) == UINT32_MAX;
+}

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * submit and ops: running any operation. A signal needs no handler: the kernel
+ * cancels what is in flight when the descriptor closes.
+ */
+#include <fcntl.h>
+
+#include "kpoolctl.h"
+#include "table.h"
+
+#define MAX_COUNT	1000000000
+#define BATCH		256
+#define MAX_ERRNO	4095
+
+enum { OPT_RAW = FIRST_LONG_OPTION };
+
+struct run {
+	const char *pool, *argument, *input_path, *file_path;
+	uint64_t count;
+	bool detach, wait, raw;
+
+	int fd;
+	struct kpool_op_info op;
+	struct kpool_request requests[BATCH];
+	uint64_t offered, in_flight, rejected;
+	uint64_t failures[MAX_ERRNO + 1];
+};
+
+static int open_for_reading(const char *path, int flags)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NOCTTY | flags) : STDIN_FILENO;
+
+	if (fd < 0)
+		err(EXIT_FAILURE, "%s", quote_if_needed(path));
+	return fd;
+}
+
+static void prepare_timed(struct run *run, struct kpool_request *request, uint64_t max_ns)
+{
+	static uint64_t ns;
+
+	if (!run->argument || run->input_path)
+		misuse("'%s' needs a time, such as 2s", run->op.name);
+	ns = duration_value(run->op.name, run->argument, 0, max_ns);
+	kpool_prep(request, 0, run->op.id, &ns, sizeof(ns), 0);
+}
+
+static void prepare_hash(struct run *run, struct kpool_request *request)
+{
+	static const struct kpool_hash_input input = { 0, KPOOL_HASH_TO_END, "sha256" };
+
+	if (!run->argument == !run->file_path || run->input_path)
+		misuse("'hash' needs one file");
+	run->file_path = run->file_path ?: run->argument;
+	kpool_prep_hash(request, 0, -1, &input);
+}
+
+static void prepare_bytes(struct run *run, struct kpool_request *request)
+{
+	static char contents[KPOOL_MAX_INPUT + 1];
+	const struct kpool_op_info *op = &run->op;
+	const char *input = run->argument ?: "";
+	size_t length = strlen(input);
+
+	if (run->input_path) {
+		FILE *file = must(fdopen(open_for_reading(run->input_path, 0), "r"));
+
+		if (run->argument)
+			misuse("give ARG or --input, not both");
+		input = contents;
+		length = fread(contents, 1, sizeof(contents), file);
+		if (ferror(file))
+			err(EXIT_FAILURE, "%s", quote_if_needed(run->input_path));
+	}
+	if (length && !op->max_input)
+		misuse("'%s' takes no input", op->name);
+	if (length < op->min_input || length > op->max_input)
+		misuse("'%s' takes %u to %u bytes of input", op->name, op->min_input, op->max_input);
+	kpool_prep(request, 0, op->id, input, length, op->max_output);
+}
+
+static void prepare(struct run *run, const char *op)
+{
+	struct kpool_request request;
+
+	if (kpool_op_find(run->fd, op, &run->op))
+		errx(EXIT_FAILURE, "no such operation %s; 'kpoolctl ops' shows the operations",
+		     quote(op));
+	if (run->op.id == KPOOL_OP_SLEEP)
+		prepare_timed(run, &request, KPOOL_MAX_SLEEP_NS);
+	else if (run->op.id == KPOOL_OP_SPIN)
+		prepare_timed(run, &request, KPOOL_MAX_SPIN_NS);
+	else if (run->op.id == KPOOL_OP_HASH)
+		prepare_hash(run, &request);
+	else
+		prepare_bytes(run, &request);
+
+	if (!run->file_path != !(run->op.op_flags & KPOOL_OP_NEEDS_FILE))
+		misuse("'%s' %s --file", run->op.name, run->file_path ? "takes no" : "needs");
+	if (run->file_path)
+		request.fd = open_for_reading(run->file_path, O_NONBLOCK);
+	request.flags = run->detach ? KPOOL_REQUEST_DETACHED : 0;
+	for (int i = 0; i < BATCH; i++)
+		run->requests[i] = request;
+}
+
+static void print_output(const struct kpool_completion *completion, bool raw)
+{
+	const uint8_t *output = kpool_output(completion);
+
+	if (raw) {
+		fwrite(output, 1, completion->output_len, stdout);
+		return;
+	}
+	for (uint32_t i = 0; i < completion->output_len; i++)
+		printf("%02x", output[i]);
+	putchar('\n');
+}
+
+/* Offers up to @count requests and collects. Returns why the pool took no more, or 0. */
+static int exchange(struct run *run, unsigned int count, unsigned int min_completions)
+{
+	static char output[KPOOL_MAX_OUTPUT];
+	struct kpool_completion completions[BATCH];
+	struct kpool_batch batch = {
+		.requests = run->requests,
+		.nr_requests = count,
+		.flags = run->wait ? KPOOL_EXECUTE_WAIT : 0,
+		.completions = completions,
+		.min_completions = min_completions,
+		.max_completions = BATCH,
+		.output = output,
+		.output_size = sizeof(output),
+	};
+
+	kpool_exchange(run->fd, &batch);
+	if (min_completions && !batch.collected && batch.collect_error != -EINTR)
+		fail(run->pool, "collect from", batch.collect_error);
+	run->offered += batch.submitted;
+	run->in_flight += run->detach ? 0 : batch.submitted;
+	run->in_flight -= batch.collected;
+	for (unsigned int i = 0; i < batch.collected; i++) {
+		if (completions[i].result < 0)
+			run->failures[MIN(-(int64_t)completions[i].result, MAX_ERRNO)]++;
+		else if (completions[i].output_len)
+			print_output(&completions[i], run->raw);
+	}
+	return batch.submit_error;
+}
+
+/* One descriptor holds only so many requests. */
+static void make_room(struct run *run)
+{
+	if (run->in_flight) {
+		exchange(run, 0, MIN(run->in_flight, BATCH));
+	} else {
+		/* These are detached, so they go on without it. */
+		close(run->fd);
+		run->fd = open_device(run->pool);
+	}
+}
+
+/* Returns false if an error kept some requests from being offered. */
+static bool offer_all(struct run *run)
+{
+	uint64_t room_made_at = 0;
+
+	while (run->offered < run->count) {
+		int error = exchange(run, MIN(run->count - run->offered, BATCH), 0);
+
+		if (error == -EAGAIN) {
+			if (!run->rejected++)
+				explain(run->pool, "submit to", error);
+			run->offered++;
+		} else if (error == -EBUSY && (run->in_flight || run->offered > room_made_at)) {
+			make_room(run);
+			room_made_at = run->offered;
+		} else if (error == -ESHUTDOWN) {
+			explain(run->pool, "submit to", error);
+			return false;
+		} else if (error && error != -EINTR) {
+			warnx("'%s' refused the request: %s", run->op.name,
+			      error == -ENOENT ? "its module was unloaded" : strerror(-error));
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool report(const struct run *run, uint64_t count, const char *outcome, const char *why)
+{
+	if (count)
+		warnx("%" PRIu64 " of %" PRIu64 " %s %s%s", count, run->count,
+		      plural(run->count, "request", "requests"), outcome, why);
+	return count;
+}
+
+static bool report_all(const struct run *run)
+{
+	bool failed = report(run, run->rejected, "rejected", "; --wait would wait for room");
+
+	for (int error = 1; error <= MAX_ERRNO; error++) {
+		uint64_t count = run->failures[error];
+
+		if (error == ENOBUFS)
+			failed |= report(run, count, "discarded", " by the pool's policy");
+		else if (error == ECANCELED)
+			failed |= report(run, count, "cancelled", "");
+		else if (error == EINTR)
+			failed |= report(run, count, "interrupted", "");
+		else if (count)
+			failed |= report(run, count, "failed: ", strerror(error));
+	}
+	return failed;
+}
+
+static int submit(int argc, char **argv)
+{
+	struct run run = { .count = 1 };
+	bool all_offered;
+	char **words;
+	int option;
+
+	while ((option = next_option(argc, argv))) {
+		if (option == 'c')
+			run.count = number_value("--count", optarg, 1, MAX_COUNT);
+		else if (option == 'i')
+			run.input_path = optarg;
+		else if (option == 'f')
+			run.file_path = optarg;
+		run.detach |= option == 'd';
+		run.wait |= option == 'w';
+		run.raw |= option == OPT_RAW;
+	}
+	words = operands(argc, argv, 2, 3);
+	run.pool = pool_name(words[0]);
+	run.argument = words[2];
+	run.fd = open_device(run.pool);
+	prepare(&run, words[1]);
+
+	all_offered = offer_all(&run);
+	while (run.in_flight)
+		exchange(&run, 0, MIN(run.in_flight, BATCH));
+	flush_output();
+	return report_all(&run) || !all_offered ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command submit_command = {
+	.name = "submit",
+	.operands = "NAME OP [ARG]",
+	.summary = "run an operation in a pool",
+	.details =
+	"ARG is a time for sleep and spin, a file for hash, and the input itself for\n"
+	"other operations. Each output is printed in hexadecimal. The exit status is 1\n"
+	"unless every request succeeded. Ctrl-C cancels those that are not detached.\n",
+	.options = OPTIONS({ "count", required_argument, NULL, 'c' },
+			   { "detach", no_argument, NULL, 'd' },
+			   { "wait", no_argument, NULL, 'w' },
+			   { "input", required_argument, NULL, 'i' },
+			   { "file", required_argument, NULL, 'f' },
+			   { "raw", no_argument, NULL, OPT_RAW }),
+	.option_help =
+	" -c, --count N         submit N requests: 1 to 1000000000\n"
+	" -d, --detach          return once they are accepted, and leave them running\n"
+	" -w, --wait            wait for room in a saturated pool, whatever its policy\n"
+	" -i, --input FILE      take the input from FILE; - for standard input\n"
+	" -f, --file FILE       the file for an operation that needs one\n"
+	"     --raw             print outputs as they are\n",
+	.examples =
+	" kpoolctl submit default sleep 2s\n"
+	" kpoolctl submit default spin 500us --count 10000 --wait\n"
+	" kpoolctl submit jobs sleep 1m --count 4 --detach\n",
+	.run = submit,
+};
+
+static int ops(int argc, char **argv)
+{
+	struct libscols_table *table = table_new("operations");
+	struct kpool_op_info op = {};
+	int option, fd, error;
+
+	while ((option = next_option(argc, argv)))
+		table_option(table, option);
+	operands(argc, argv, 0, 0);
+	fd = open_device(KPOOL_DEFAULT_POOL);
+
+	table_column(table, "NAME", "name", SCOLS_JSON_STRING);
+	table_column(table, "MIN-IN", "min_input", SCOLS_JSON_NUMBER);
+	table_column(table, "MAX-IN", "max_input", SCOLS_JSON_NUMBER);
+	table_column(table, "MAX-OUT", "max_output", SCOLS_JSON_NUMBER);
+	table_column(table, "FILE", "needs_file", SCOLS_JSON_BOOLEAN);
+	table_column(table, "SUMMARY", "summary", SCOLS_JSON_STRING);
+	while (!(error = kpool_op_next(fd, &op))) {
+		struct libscols_line *row = table_row(table);
+
+		table_cell(row, "%s", op.name);
+		table_cell(row, "%u", op.min_input);
+		table_cell(row, "%u", op.max_input);
+		table_cell(row, "%u", op.max_output);
+		table_cell(row, op.op_flags & KPOOL_OP_NEEDS_FILE ? "yes" : "no");
+		table_cell(row, "%s", op.summary);
+	}
+	if (error != -ENOENT)
+		errx(EXIT_FAILURE, "cannot list the operations: %s", strerror(-error));
+	table_finish(table);
+	return EXIT_SUCCESS;
+}
+
+const struct command ops_command = {
+	.name = "ops",
+	.summary = "show the operations that can be submitted",
+	.details = "MIN-IN, MAX-IN and MAX-OUT are the sizes of input and output, in bytes.\n",
+	.options = OPTIONS(TABLE_OPTIONS),
+	.option_help = TABLE_HELP,
+	.examples =
+	" kpoolctl ops\n"
+	" kpoolctl ops --json\n",
+	.run = ops,
+};

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* workers and interrupt: why a pool is stuck, and freeing it. */
+#include "kpoolctl.h"
+#include "table.h"
+
+static const char *const states[] = {
+	[KPOOL_WORKER_STARTING] = "starting",
+	[KPOOL_WORKER_IDLE] = "idle",
+	[KPOOL_WORKER_RUNNING] = "running",
+	[KPOOL_WORKER_FINISHING] = "finishing",
+	[KPOOL_WORKER_EXITING] = "exiting",
+};
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct kpool_worker_entry *a = left, *b = right;
+
+	if (a->elapsed_ms != b->elapsed_ms)
+		return a->elapsed_ms > b->elapsed_ms ? -1 : 1;
+	return a->pid - b->pid;
+}
+
+/* A process chooses its own name, and libsmartcols passes bad UTF-8 on to JSON. */
+static const char *command_of(int pid)
+{
+	static char name[64];
+	size_t length;
+	FILE *file;
+
+	snprintf(name, sizeof(name), "/proc/%d/comm", pid);
+	file = fopen(name, "r");
+	if (!file)
+		return "";
+	length = fread(name, 1, sizeof(name) - 1, file);
+	fclose(file);
+	name[length ? length - 1 : 0] = '\0';
+	for (unsigned char *c = (unsigned char *)name; *c; c++)
+		if (*c < ' ' || *c > '~')
+			*c = '?';
+	return name;
+}
+
+static void add_worker(struct libscols_line *row, const struct kpool_worker_entry *worker,
+		       bool json)
+{
+	bool busy = worker->state == KPOOL_WORKER_RUNNING ||
+		    worker->state == KPOOL_WORKER_FINISHING;
+
+	table_cell(row, "%d", worker->pid);
+	table_cell(row, "%s", worker->interrupted && busy	    ? "interrupted" :
+			      worker->state < ARRAY_SIZE(states) ? states[worker->state] : "unknown");
+	table_cell(row, "%c", worker->thread_state);
+	if (!busy)
+		return;
+	if (json)
+		table_cell(row, "%u", worker->elapsed_ms);
+	else
+		table_cell(row, "%s", format_elapsed(worker->elapsed_ms * NSEC_PER_MSEC).str);
+	table_cell(row, "%s", worker->what);
+	if (!worker->submitter)
+		return;
+	table_cell(row, "%d", worker->submitter);
+	table_cell(row, "%s", command_of(worker->submitter));
+}
+
+static int workers(int argc, char **argv)
+{
+	static struct kpool_worker_entry entries[KPOOL_MAX_WORKERS];
+	struct libscols_table *table = table_new("workers");
+	const char *name;
+	int option, count;
+
+	while ((option = next_option(argc, argv)))
+		table_option(table, option);
+	name = pool_name(operands(argc, argv, 1, 1)[0]);
+	count = kpool_pool_workers(open_device(NULL), name, entries, KPOOL_MAX_WORKERS);
+	if (count < 0)
+		fail(name, "list the workers of", count);
+	count = MIN(count, KPOOL_MAX_WORKERS);
+	qsort(entries, count, sizeof(*entries), longest_first);
+
+	table_column(table, "PID", "pid", SCOLS_JSON_NUMBER);
+	table_column(table, "STATE", "state", SCOLS_JSON_STRING);
+	table_column(table, "S", "thread_state", SCOLS_JSON_STRING);
+	table_column(table, "TIME", "elapsed_ms", SCOLS_JSON_NUMBER);
+	table_column(table, "TASK", "task", SCOLS_JSON_STRING);
+	table_column(table, "SUBMITTER", "submitter", SCOLS_JSON_NUMBER);
+	table_column(table, "COMMAND", "command", SCOLS_JSON_STRING);
+	for (int i = 0; i < count; i++)
+		add_worker(table_row(table), &entries[i], scols_table_is_json(table));
+	table_finish(table);
+	return EXIT_SUCCESS;
+}
+
+const struct command workers_command = {
+	.name = "workers",
+	.operands = "NAME",
+	.summary = "show what each worker is running, for whom and how long",
+	.details =
+	"The longest run comes first. S is the thread's state as in ps: R runs, S sleeps,\n"
+	"D sleeps and may be deaf to an interrupt, I is idle. TASK is an operation or a\n"
+	"driver's function. /proc/PID/stack shows where a worker sleeps.\n",
+	.options = OPTIONS(TABLE_OPTIONS),
+	.option_help = TABLE_HELP,
+	.examples =
+	" kpoolctl workers default\n"
+	" kpoolctl workers default --json\n",
+	.run = workers,
+};
+
+static int interrupt(int argc, char **argv)
+{
+	char **words = operands_only(argc, argv, 2, 2);
+	const char *name = pool_name(words[0]);
+	int pid = number_value("PID", words[1], 1, INT_MAX);
+	int error = kpool_pool_interrupt(open_device(NULL), name, pid);
+
+	if (error == -ESRCH)
+		errx(EXIT_FAILURE, "%d is no worker of pool '%s'; 'kpoolctl workers %s' shows them",
+		     pid, name, name);
+	if (error == -EALREADY)
+		errx(EXIT_FAILURE, "worker %d is running no task", pid);
+	if (error)
+		fail(name, "interrupt a worker of", error);
+	return EXIT_SUCCESS;
+}
+
+const struct command interrupt_command = {
+	.name = "interrupt",
+	.operands = "NAME PID",
+	.summary = "interrupt the task that one worker is running",
+	.details = "The task's sleeps end early, and the worker goes on to the next task.\n",
+	.examples =
+	" kpoolctl workers default\n"
+	" kpoolctl interrupt default 1234\n",
+	.run = interrupt,
+};
