@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The benchmark's kernel side. docs/performance.md has the method. */
+#ifndef KPOOL_BENCH_H
+#define KPOOL_BENCH_H
+
+#include <linux/cache.h>
+#include <linux/completion.h>
+#include <linux/kpool.h>
+#include <linux/kthread.h>
+#include <linux/workqueue.h>
+
+enum bench_kind { BENCH_INLINE, BENCH_KPOOL, BENCH_WORKQUEUE, BENCH_KTHREAD };
+
+/* How many queues a peer has, and which of them a job goes to. */
+enum bench_layout {
+	BENCH_SINGLE,
+	BENCH_LOCAL,	/* one for each CPU; the submitter's */
+	BENCH_SPREAD,	/* one for each CPU; in turn */
+	BENCH_MANY,	/* one for each worker; in turn */
+};
+
+struct bench_executor {
+	const char *name;
+	enum bench_kind kind;
+	enum bench_layout layout;
+	unsigned int flags;		/* of the pool or workqueue */
+	bool fifo;
+
+	unsigned int workers;
+	unsigned int lanes;		/* queues */
+	struct kpool *pool;
+	struct workqueue_struct *wq;
+	struct kthread_worker **kworkers;
+};
+
+/* The same task, whichever executor runs it. */
+struct bench_job {
+	union {
+		struct kpool_task task;
+		struct work_struct work;
+		struct kthread_work kwork;
+	};
+	void (*body)(struct bench_job *job);	/* NULL for an empty task */
+	void *data;				/* for body */
+	u64 ns;					/* likewise */
+	struct completion *done;		/* optional */
+	unsigned int lane;
+	unsigned int runs;
+} ____cacheline_aligned;
+
+/* One measurement. */
+struct bench_run {
+	struct bench_executor *executor;
+	unsigned int tasks;
+	unsigned int task_ns;
+	unsigned int ms;
+	struct bench_job *jobs;
+	char result[160];
+};
+
+int bench_start(struct bench_executor *executor, const char *name, unsigned int workers);
+void bench_stop(struct bench_executor *executor);
+void bench_job_init(struct bench_executor *executor, struct bench_job *job, unsigned int index);
+int bench_submit(struct bench_executor *executor, struct bench_job *job, bool atomic);
+void bench_wait(struct bench_executor *executor, struct bench_job *job);
+void bench_flush(struct bench_executor *executor);
+
+/* Set up run->jobs, which are flushed and freed after the load returns. */
+int bench_make_jobs(struct bench_run *run, unsigned int count, void (*body)(struct bench_job *));
+int bench_check_jobs(const struct bench_job *jobs, unsigned int count, unsigned int runs);
+void bench_report(struct bench_run *run, const char *measure, s64 total, u64 count);
+
+int bench_burst(struct bench_run *run);
+int bench_sleep(struct bench_run *run);
+int bench_every_cpu(struct bench_run *run);
+int bench_irq(struct bench_run *run);
+int bench_round_trip(struct bench_run *run);
+int bench_round_trip_completion(struct bench_run *run);
+int bench_wake(struct bench_run *run);
+int bench_wake_completion(struct bench_run *run);
+int bench_tail(struct bench_run *run);
+int bench_trickle(struct bench_run *run);
+int bench_backlog(struct bench_run *run);
+int bench_memory(struct bench_run *run);
+
+#endif /* KPOOL_BENCH_H */
