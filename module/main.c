@@ -4,6 +4,8 @@
 #include <linux/cpumask.h>
 #include <linux/module.h>
 
+#include "dev/dev.h"
+#include "ops/ops.h"
 #include "registry.h"
 
 #define KPOOL_AUTO	(-1)
@@ -63,8 +65,16 @@ static int __init kpool_init(void)
 	err = PTR_ERR_OR_ZERO(default_pool);
 	if (err)
 		goto exit_registry;
+	err = kpool_ops_init();
+	if (err)
+		goto exit_registry;
+	err = kpool_dev_init(default_pool);
+	if (err)
+		goto exit_ops;
 	return 0;
 
+exit_ops:
+	kpool_ops_exit();
 exit_registry:
 	kpool_registry_exit();
 exit_core:
@@ -75,6 +85,8 @@ module_init(kpool_init);
 
 static void __exit kpool_exit(void)
 {
+	kpool_dev_exit();
+	kpool_ops_exit();
 	kpool_registry_exit();
 	kpool_core_exit();
 }

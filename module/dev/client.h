@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The inside of /dev/kpool, for the files of dev/ alone.
+ *
+ * A client is an open file. Each of its requests goes this way:
+ *
+ *   spare or new -> prepared -> in flight -> completed -> being copied -> spare or freed
+ *
+ * What protects a field:
+ *
+ * I: set before the object is shared, constant afterwards.
+ * A: set once, by attach, under kpool_clients_mutex; ->pool publishes it.
+ * C: client->lock. It is taken in process context only, after kpool_clients_mutex
+ *    and before a pool's lock.
+ * G: kpool_clients_mutex. Nothing is allocated or waited for under it.
+ * O: whoever owns the request: its submitter until the pool accepts it, then its
+ *    run, then the thread that completes it, then the one that collects it.
+ */
+#ifndef KPOOL_CLIENT_H
+#define KPOOL_CLIENT_H
+
+#include <linux/completion.h>
+#include <linux/kpool_op.h>
+#include <linux/percpu-refcount.h>
+#include <linux/poll.h>
+#include <linux/spinlock.h>
+
+#include "../core/core.h"
+#include "../core/poll.h"
+
+/*
+ * A registered operation. Each request holds a reference from before prepare until
+ * after release, and kpool_unregister_op() frees the entry once all have gone. A
+ * completion holds none, so one that is never collected keeps no module loaded.
+ */
+struct kpool_op_entry {
+	const struct kpool_op *op;	/* I */
+	u32 max_output;			/* I: a copy, which needs only RCU */
+	bool leaving;			/* set once; see kpool_req_launch() */
+	struct percpu_ref users;
+	struct completion unused;
+};
+
+/*
+ * Whom a request acts for. Consecutive requests nearly always have the same answer,
+ * so they share one of these and pay no atomic operation for it. It is freed by
+ * whoever takes ->users to 0.
+ */
+struct kpool_submitter {
+	const struct cred *cred;		/* I */
+	struct pid *pid;			/* I */
+	struct mem_cgroup *memcg;		/* I */
+	struct cgroup_subsys_state *blkcg;	/* I */
+	unsigned int users;	/* C: the client, submit calls, and requests in flight */
+};
+
+/*
+ * A request. While it is on ->in_flight, holding the client's lock keeps it alive.
+ * It ends exactly once, in kpool_req_complete() or kpool_req_withdraw(): called by
+ * its task's done, by the thread whose cancel took it back, or by the submitter
+ * whom the pool refused.
+ */
+struct kpool_req {
+	struct kpool_task task;
+	struct list_head link;		/* C on the client's lists, else O */
+	struct kpool_client *client;	/* I */
+	struct kpool_submitter *submitter;	/* I; until it ends */
+	struct kpool_op_entry *entry;	/* I; once it ends, only an address */
+	u64 cookie;			/* I */
+	u32 bytes;			/* I: its share of KPOOL_MAX_BYTES */
+	int result;			/* O */
+	bool reusable;			/* I: its size is KPOOL_SPARE_SIZE */
+	bool detached;			/* I */
+	bool cancelled;			/* C: its task is disabled; read without it too */
+	bool ran;			/* O */
+	struct kpool_job job;		/* O */
+	u8 payload[] __aligned(8);	/* output, then input */
+};
+
+/* A request that fits in this much is allocated at this size, and used again. */
+#define KPOOL_SPARE_SIZE	256
+#define KPOOL_MAX_SPARES	256
+
+/* A thread in a submit call, for a cancel to find. It lives on that thread's stack. */
+struct kpool_caller {
+	struct list_head link;		/* C: on ->callers */
+	struct task_struct *thread;	/* I */
+	const struct kpool_op_entry *entry;	/* C: of its latest request; only an address */
+	u64 cookie;			/* C: likewise */
+	bool in_pool;			/* set under C, cleared without: it is submitting that */
+};
+
+/*
+ * An open file. The file keeps it alive, and so do its requests in flight: it is
+ * freed by whoever finds ->closed set and ->nr_in_flight 0 under the lock. That can
+ * happen only once, since no ioctl is running when the file closes. Wake-ups are
+ * made under the lock for the same reason. It holds its pool until it is freed.
+ */
+struct kpool_client {
+	spinlock_t lock;		/* see C above */
+	unsigned int nr_in_flight;	/* C */
+	unsigned int nr_held;		/* C: in flight, completed or being copied */
+	unsigned int bytes_held;	/* C: of those */
+	unsigned int wake_at;		/* C: the least that any of ->collectors waits for */
+	unsigned int nr_spares;		/* C */
+	bool closed;			/* C */
+	struct list_head in_flight;	/* C: oldest first, less those just cancelled */
+	struct list_head completed;	/* C: oldest first */
+	struct list_head spares;	/* C */
+	struct list_head callers;	/* C */
+	struct kpool_submitter *submitter;	/* C: the latest, or NULL */
+
+	/* Apart, so that a collector which spins on it leaves the lock's line alone. */
+	unsigned int nr_completed ____cacheline_aligned_in_smp;	/* C; read without it too */
+	struct kpool_poll poll;
+
+	struct kpool *pool ____cacheline_aligned_in_smp;	/* A */
+	bool may_poll;			/* A */
+	struct wait_queue_entry relay;	/* A: on the pool's events, until the file closes */
+	wait_queue_head_t collectors;
+	wait_queue_head_t pollers;
+	struct list_head node;		/* G: on kpool_clients, once attached */
+};
+
+/* An operation's result as a program may see it: without the kernel's restart codes. */
+static inline int kpool_plain_errno(int err)
+{
+	bool restart = err == -ERESTARTSYS || err == -ERESTARTNOINTR || err == -ERESTARTNOHAND ||
+		       err == -ERESTART_RESTARTBLOCK;
+
+	return restart ? -EINTR : err;
+}
+
+/* The client's pool, or NULL before it attaches. */
+static inline struct kpool *kpool_client_pool(struct kpool_client *client)
+{
+	return smp_load_acquire(&client->pool);	/* pairs with kpool_ioctl_attach() */
+}
+
+/* The rest of these need the client's lock. */
+
+/* Whether no completion can come any more. */
+static inline bool kpool_client_hung_up(struct kpool_client *client)
+{
+	return !client->nr_in_flight && kpool_state(client->pool) != KPOOL_RUNNING;
+}
+
+static inline bool kpool_client_fits(const struct kpool_client *client, unsigned int bytes)
+{
+	return client->nr_held < KPOOL_MAX_REQUESTS &&
+	       client->bytes_held + bytes <= KPOOL_MAX_BYTES;
+}
+
+static inline bool kpool_client_fits_any(const struct kpool_client *client)
+{
+	return kpool_client_fits(client, KPOOL_MAX_INPUT + KPOOL_MAX_OUTPUT);
+}
+
+/* No barrier: a poller joins the queue first, and then looks under the same lock. */
+static inline void kpool_wake_pollers(struct kpool_client *client, __poll_t events)
+{
+	lockdep_assert_held(&client->lock);
+	if (waitqueue_active(&client->pollers))	/* see above */
+		wake_up_interruptible_poll(&client->pollers, events);
+}
+
+/* @count requests have joined ->completed. */
+static inline void kpool_announce(struct kpool_client *client, unsigned int count)
+{
+	unsigned int before = client->nr_completed;
+
+	WRITE_ONCE(client->nr_completed, before + count);
+	if (before + count >= client->wake_at) {
+		client->wake_at = UINT_MAX;
+		wake_up_interruptible(&client->collectors);
+	}
+	if (!before)
+		kpool_wake_pollers(client, EPOLLIN | EPOLLRDNORM);
+}
+
+/* Stop counting @req against the file's limits. Returns whether it became a spare. */
+static inline bool kpool_req_retire(struct kpool_client *client, struct kpool_req *req)
+{
+	bool was_full = !kpool_client_fits_any(client);
+
+	client->nr_held--;
+	client->bytes_held -= req->bytes;
+	if (unlikely(was_full) && kpool_client_fits_any(client))
+		kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
+
+	if (!req->reusable || client->nr_spares >= KPOOL_MAX_SPARES)
+		return false;
+	list_move(&req->link, &client->spares);
+	client->nr_spares++;
+	return true;
+}
+
+/* client.c */
+int kpool_client_open(struct inode *inode, struct file *file);
+int kpool_client_release(struct inode *inode, struct file *file);
+__poll_t kpool_client_poll(struct file *file, poll_table *table);
+void kpool_client_free(struct kpool_client *client);
+int kpool_ioctl_attach(struct file *file, void *arg);
+int kpool_ioctl_cancel(struct file *file, void *arg);
+void kpool_cancel_op(struct kpool_op_entry *entry);
+
+/* request.c */
+int kpool_req_run(struct kpool_task *task);
+void kpool_req_done(struct kpool_task *task, int result);
+void kpool_req_release(struct kpool_req *req);
+void kpool_req_complete(struct kpool_req *req, int result);
+void kpool_req_withdraw(struct kpool_req *req);
+void kpool_req_free_all(struct list_head *list);
+
+/* submitter.c */
+struct kpool_submitter *kpool_submitter_get(struct kpool_client *client);
+void kpool_submitter_free(struct kpool_submitter *submitter);
+
+/* submit.c, collect.c: each counts its progress in @args, and returns why it stopped */
+int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
+int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
+
+/* op_table.c */
+struct kpool_op_entry *kpool_op_get(u32 id);
+u32 kpool_op_max_output(u32 id);
+int kpool_ioctl_get_op(struct file *file, void *arg);
+
+/* manage.c */
+void kpool_protect_default(struct kpool *pool);
+int kpool_ioctl_get_pool(struct file *file, void *arg);
+int kpool_ioctl_create(struct file *file, void *arg);
+int kpool_ioctl_set(struct file *file, void *arg);
+int kpool_ioctl_prestart(struct file *file, void *arg);
+int kpool_ioctl_shutdown(struct file *file, void *arg);
+int kpool_ioctl_destroy(struct file *file, void *arg);
+int kpool_ioctl_get_workers(struct file *file, void *arg);
+int kpool_ioctl_interrupt(struct file *file, void *arg);
+struct kpool *kpool_find_for_user(const char *name, unsigned int consent);
+
+/* ioctl.c */
+extern const struct file_operations kpool_fops;
+
+#endif /* KPOOL_CLIENT_H */

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Collecting: waiting for completions, and handing them to a program. */
+
+#include <linux/hrtimer.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "client.h"
+
+/* Completions copied to user space at once. */
+#define KPOOL_COLLECT_CHUNK	32
+
+static bool kpool_has_completed(struct kpool_client *client, unsigned int count)
+{
+	return READ_ONCE(client->nr_completed) >= count;
+}
+
+/* 0, -ESHUTDOWN if @count can never be reached, or -EAGAIN with a wake-up asked for. */
+static int kpool_check_completed(struct kpool_client *client, unsigned int count)
+{
+	int err = -EAGAIN;
+
+	spin_lock(&client->lock);
+	if (client->nr_completed >= count)
+		err = 0;
+	else if (kpool_client_hung_up(client))
+		err = -ESHUTDOWN;
+	else
+		client->wake_at = min(client->wake_at, count);
+	spin_unlock(&client->lock);
+	return err;
+}
+
+/* @deadline is on the monotonic clock, or KTIME_MAX. */
+static int kpool_await_completed(struct kpool_client *client, unsigned int count, ktime_t deadline)
+{
+	bool expired = false;
+	DEFINE_WAIT(wait);
+	int err;
+
+	if (client->may_poll && kpool_poll_worthwhile(&client->poll) &&
+	    kpool_poll_until(&client->poll, kpool_has_completed(client, count)))
+		return 0;
+
+	for (;;) {
+		prepare_to_wait(&client->collectors, &wait, TASK_INTERRUPTIBLE);
+		err = kpool_check_completed(client, count);
+		if (err != -EAGAIN)
+			break;
+		if (expired || signal_pending(current)) {
+			err = expired ? -ETIMEDOUT : -EINTR;
+			break;
+		}
+		expired = !schedule_hrtimeout_range(deadline == KTIME_MAX ? NULL : &deadline,
+						    current->timer_slack_ns, HRTIMER_MODE_ABS);
+	}
+	finish_wait(&client->collectors, &wait);
+	return err;
+}
+
+/*
+ * If there are @least completions, move to @taken as many as @args has room for.
+ * -EAGAIN if there are not, and -EMSGSIZE if the first one's output does not fit.
+ */
+static int kpool_take(struct kpool_client *client, const struct kpool_execute *args,
+		      unsigned int least, struct list_head *taken)
+{
+	unsigned int count = 0;
+	struct kpool_req *req;
+	u64 used = 0;
+	int err = 0;
+
+	spin_lock(&client->lock);
+	if (client->nr_completed < least) {
+		spin_unlock(&client->lock);
+		return -EAGAIN;
+	}
+	list_for_each_entry(req, &client->completed, link) {
+		u32 len = req->job.output_len;
+
+		if (count == args->max_completions || (len && used + len > args->output_size))
+			break;
+		used += ALIGN(len, KPOOL_OUTPUT_ALIGN);
+		count++;
+	}
+	if (!count && client->nr_completed)
+		err = -EMSGSIZE;
+	list_cut_before(taken, &client->completed, &req->link);
+	WRITE_ONCE(client->nr_completed, client->nr_completed - count);
+	spin_unlock(&client->lock);
+	return err;
+}
+
+/* Write out @taken, and count in @args those that arrived whole. */
+static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
+{
+	struct kpool_completion __user *to = u64_to_user_ptr(args->completions);
+	struct kpool_completion chunk[KPOOL_COLLECT_CHUNK];
+	u64 output = args->output;
+	unsigned int count = 0;
+	struct kpool_req *req;
+
+	list_for_each_entry(req, taken, link) {
+		u32 len = req->job.output_len;
+		bool fault = len && copy_to_user(u64_to_user_ptr(output), req->payload, len);
+		size_t missed;
+
+		if (!fault)
+			chunk[count++] = (struct kpool_completion){
+				.cookie = req->cookie,
+				.output = len ? output : 0,
+				.output_len = len,
+				.result = req->result,
+			};
+		output += ALIGN(len, KPOOL_OUTPUT_ALIGN);
+		if (!fault && count < ARRAY_SIZE(chunk) && !list_is_last(&req->link, taken))
+			continue;
+
+		missed = copy_to_user(to + args->collected, chunk, count * sizeof(*to));
+		args->collected += count - DIV_ROUND_UP(missed, sizeof(*to));
+		if (fault || missed)
+			return -EFAULT;
+		count = 0;
+	}
+	return 0;
+}
+
+/* The first @delivered of @taken are done with. The others go back, in their order. */
+static void kpool_settle(struct kpool_client *client, struct list_head *taken,
+			 unsigned int delivered)
+{
+	struct kpool_req *req, *next;
+	unsigned int left = 0;
+	LIST_HEAD(surplus);
+
+	spin_lock(&client->lock);
+	list_for_each_entry_safe(req, next, taken, link) {
+		if (!delivered) {
+			left++;
+			continue;
+		}
+		delivered--;
+		if (!kpool_req_retire(client, req))
+			list_move(&req->link, &surplus);
+	}
+	if (unlikely(left)) {
+		list_splice(taken, &client->completed);
+		kpool_announce(client, left);
+	}
+	spin_unlock(&client->lock);
+	kpool_req_free_all(&surplus);
+}
+
+static ktime_t kpool_deadline(u64 timeout_ns)
+{
+	if (!timeout_ns || timeout_ns > KTIME_MAX)
+		return KTIME_MAX;
+	return ktime_add_safe(ktime_get(), timeout_ns);
+}
+
+int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock)
+{
+	unsigned int least = args->submit_error ? 0 : args->min_completions;
+	ktime_t deadline = kpool_deadline(args->timeout_ns);
+	int err, wait_err = 0;
+	LIST_HEAD(taken);
+
+	/* Another thread may take what we waited for; then we wait again. */
+	do {
+		if (!kpool_has_completed(client, least))
+			wait_err = nonblock ? kpool_check_completed(client, least) :
+					      kpool_await_completed(client, least, deadline);
+		err = kpool_take(client, args, wait_err ? 0 : least, &taken);
+	} while (err == -EAGAIN);
+
+	if (!list_empty(&taken)) {
+		err = kpool_deliver(args, &taken);
+		kpool_settle(client, &taken, args->collected);
+	}
+	return err ?: wait_err;
+}

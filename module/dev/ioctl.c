@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device, and the rules that all its ioctls share. */
+
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "client.h"
+#include "dev.h"
+
+static bool kpool_execute_valid(const struct kpool_execute *args)
+{
+	return args->flags != (KPOOL_EXECUTE_TRY | KPOOL_EXECUTE_WAIT) &&
+	       args->nr_requests <= KPOOL_MAX_BATCH &&
+	       args->max_completions <= KPOOL_MAX_BATCH &&
+	       args->min_completions <= args->max_completions &&
+	       (!args->nr_requests || args->request_size == sizeof(struct kpool_request)) &&
+	       (!args->max_completions || args->completion_size == sizeof(struct kpool_completion));
+}
+
+static int kpool_ioctl_execute(struct file *file, void *arg)
+{
+	struct kpool_client *client = file->private_data;
+	bool nonblock = file->f_flags & O_NONBLOCK;
+	struct kpool_execute *args = arg;
+
+	args->submitted = 0;
+	args->submit_error = 0;
+	args->collected = 0;
+	args->collect_error = 0;
+	if (!kpool_execute_valid(args))
+		return -EINVAL;
+	if (!kpool_client_pool(client))
+		return -ENOTCONN;
+
+	if (args->nr_requests)
+		args->submit_error = kpool_submit_batch(client, args, nonblock);
+	if (args->max_completions)
+		args->collect_error = kpool_collect_batch(client, args, nonblock);
+	if (args->submitted || args->collected)
+		return 0;
+
+	/* Nothing has happened, so the call can start again, unless a time limit would too. */
+	if (args->submit_error == -EINTR || (args->collect_error == -EINTR && !args->timeout_ns))
+		return -ERESTARTSYS;
+	return args->submit_error ?: args->collect_error;
+}
+
+union kpool_args {
+	struct {
+		u32 size;
+		u32 flags;
+	} head;			/* how each of the others starts */
+	struct kpool_attach attach;
+	struct kpool_execute execute;
+	struct kpool_cancel cancel;
+	struct kpool_op_info op_info;
+	struct kpool_info info;
+	struct kpool_setup setup;
+	struct kpool_prestart prestart;
+	struct kpool_shutdown shutdown;
+	struct kpool_workers workers;
+	struct kpool_interrupt interrupt;
+};
+
+struct kpool_command {
+	int (*handler)(struct file *file, void *arg);
+	u32 size;
+	u32 flags;	/* those that it knows */
+	bool admin;	/* needs CAP_SYS_ADMIN */
+	bool answers;	/* the structure is written back, after a failure too */
+};
+
+#define KPOOL_COMMAND(name, function, member, ...)			\
+	[_IOC_NR(KPOOL_IOC_##name)] = {					\
+		.handler = function,					\
+		.size = sizeof_field(union kpool_args, member),		\
+		__VA_ARGS__						\
+	}
+
+static const struct kpool_command kpool_commands[] = {
+	KPOOL_COMMAND(ATTACH, kpool_ioctl_attach, attach),
+	KPOOL_COMMAND(EXECUTE, kpool_ioctl_execute, execute, .answers = true,
+		      .flags = KPOOL_EXECUTE_TRY | KPOOL_EXECUTE_WAIT),
+	KPOOL_COMMAND(CANCEL, kpool_ioctl_cancel, cancel, .answers = true,
+		      .flags = KPOOL_CANCEL_ALL),
+	KPOOL_COMMAND(GET_OP, kpool_ioctl_get_op, op_info, .answers = true,
+		      .flags = KPOOL_GET_NEXT),
+	KPOOL_COMMAND(GET_POOL, kpool_ioctl_get_pool, info, .answers = true,
+		      .flags = KPOOL_GET_NEXT),
+	/* These two have fields for flags, and check them so as to say what is wrong. */
+	KPOOL_COMMAND(CREATE, kpool_ioctl_create, setup, .admin = true, .answers = true,
+		      .flags = U32_MAX),
+	KPOOL_COMMAND(SET, kpool_ioctl_set, setup, .admin = true, .answers = true,
+		      .flags = U32_MAX),
+	KPOOL_COMMAND(PRESTART, kpool_ioctl_prestart, prestart, .admin = true, .answers = true),
+	KPOOL_COMMAND(SHUTDOWN, kpool_ioctl_shutdown, shutdown, .admin = true, .answers = true,
+		      .flags = KPOOL_SHUTDOWN_NOW | KPOOL_SHUTDOWN_WAIT),
+	KPOOL_COMMAND(DESTROY, kpool_ioctl_destroy, shutdown, .admin = true, .answers = true,
+		      .flags = KPOOL_SHUTDOWN_NOW | KPOOL_SHUTDOWN_WAIT),
+	KPOOL_COMMAND(GET_WORKERS, kpool_ioctl_get_workers, workers, .admin = true,
+		      .answers = true),
+	KPOOL_COMMAND(INTERRUPT, kpool_ioctl_interrupt, interrupt, .admin = true),
+};
+
+static long kpool_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	unsigned int nr = cmd - _IO(KPOOL_IOC_TYPE, 0);
+	void __user *user = (void __user *)arg;
+	const struct kpool_command *command;
+	union kpool_args args;
+	u32 size;
+	int err;
+
+	if (nr >= ARRAY_SIZE(kpool_commands))
+		return -ENOTTY;
+	command = &kpool_commands[array_index_nospec(nr, ARRAY_SIZE(kpool_commands))];
+	if (command->admin && !capable(CAP_SYS_ADMIN))
+		return -EPERM;
+
+	if (get_user(size, (u32 __user *)user))
+		return -EFAULT;
+	if (size < command->size)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+	err = copy_struct_from_user(&args, command->size, user, size);
+	if (err)
+		return err;
+	if (args.head.flags & ~command->flags)
+		return -EINVAL;
+
+	/* Try the way back first, so as to do nothing that could not be reported. */
+	if (command->answers && copy_to_user(user, &args, command->size))
+		return -EFAULT;
+	err = command->handler(file, &args);
+	if (command->answers && copy_to_user(user, &args, command->size))
+		return -EFAULT;
+	return err;
+}
+
+const struct file_operations kpool_fops = {
+	.owner = THIS_MODULE,
+	.open = kpool_client_open,
+	.release = kpool_client_release,
+	.poll = kpool_client_poll,
+	.unlocked_ioctl = kpool_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice kpool_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "kpool",
+	.fops = &kpool_fops,
+	.mode = 0600,
+};
+
+int kpool_dev_init(struct kpool *default_pool)
+{
+	kpool_protect_default(default_pool);
+	return misc_register(&kpool_device);
+}
+
+/*
+ * No file is open, or the module would be in use. Clients that detached requests
+ * keep alive go with those, when their operations are unregistered.
+ */
+void kpool_dev_exit(void)
+{
+	misc_deregister(&kpool_device);
+}

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ioctls that look at and manage pools by name. ioctl.c has checked privilege. */
+
+#include <linux/fs.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+#include "../registry.h"
+#include "client.h"
+
+#define KPOOL_USER_FLAGS	(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_FREEZABLE)
+#define KPOOL_USER_FIELDS	(2 * KPOOL_SET_STALL - 1)
+
+/* Outlives the device, and is only ever compared with. */
+static struct kpool *kpool_default;
+/* Makes counting the programs' pools and adding one a single step. */
+static DEFINE_MUTEX(kpool_create_mutex);
+
+void kpool_protect_default(struct kpool *pool)
+{
+	kpool_default = pool;
+}
+
+static bool kpool_name_ends(const char *name)
+{
+	return memchr(name, 0, KPOOL_NAME_MAX + 1);
+}
+
+static bool kpool_is_drivers(const struct kpool *pool)
+{
+	return kpool_owner(pool) == KPOOL_OWNER_DRIVER;
+}
+
+/*
+ * A reference to the pool that a program named, or an ERR_PTR(). A driver's pool
+ * must have the flags @consent.
+ */
+struct kpool *kpool_find_for_user(const char *name, unsigned int consent)
+{
+	struct kpool *pool;
+
+	if (!kpool_name_ends(name))
+		return ERR_PTR(-EINVAL);
+	pool = kpool_find(name);
+	if (!pool)
+		return ERR_PTR(-ENOENT);
+	if (kpool_is_drivers(pool) && (consent & ~kpool_fixed_flags(pool))) {
+		kpool_put(pool);
+		return ERR_PTR(-EACCES);
+	}
+	return pool;
+}
+
+static void kpool_export_settings(struct kpool *pool, struct kpool_settings *settings)
+{
+	struct kpool_config config;
+
+	kpool_get_config(pool, &config);
+	*settings = (struct kpool_settings){
+		.core_size = config.core_size,
+		.max_size = config.max_size,
+		.queue_capacity = config.queue_capacity,
+		.keep_alive_ms = config.keep_alive_ms,
+		.policy = config.policy,
+		.flags = config.flags,
+		.stall_ms = config.stall_ms,
+	};
+}
+
+static void kpool_export_counters(struct kpool *pool, struct kpool_counters *counters)
+{
+	struct kpool_stats stats;
+
+	kpool_get_stats(pool, &stats);
+	*counters = (struct kpool_counters){
+		.pool_size = stats.pool_size,
+		.active = stats.active,
+		.idle = stats.idle,
+		.queued = stats.queued,
+		.largest_pool_size = stats.largest_pool_size,
+		.largest_queued = stats.largest_queued,
+		.oldest_queued_ms = stats.oldest_queued_ms,
+		.state = stats.state,
+		.submitted = stats.submitted,
+		.completed = stats.completed,
+		.failed = stats.failed,
+		.rejected = stats.rejected,
+		.discarded = stats.discarded,
+		.cancelled = stats.cancelled,
+		.caller_ran = stats.caller_ran,
+		.threads_created = stats.threads_created,
+		.spawn_failures = stats.spawn_failures,
+		.stalls = stats.stalls,
+	};
+}
+
+int kpool_ioctl_get_pool(struct file *file, void *arg)
+{
+	struct kpool_info *args = arg;
+	struct kpool *pool;
+
+	if (args->reserved || !kpool_name_ends(args->name))
+		return -EINVAL;
+	pool = args->flags & KPOOL_GET_NEXT ? kpool_find_next(args->name) : kpool_find(args->name);
+	if (!pool)
+		return -ENOENT;
+
+	strscpy_pad(args->name, kpool_name(pool), sizeof(args->name));
+	args->driver = kpool_is_drivers(pool);
+	kpool_export_settings(pool, &args->settings);
+	kpool_export_counters(pool, &args->counters);
+	kpool_put(pool);
+	return 0;
+}
+
+/* Returns NULL, or what is wrong with @args as far as the core does not judge it. */
+static const char *kpool_import_settings(const struct kpool_setup *args, unsigned int fields,
+					 struct kpool_config *config)
+{
+	const struct kpool_settings *settings = &args->settings;
+
+	if (!kpool_name_ends(args->name))
+		return "name must be at most 63 characters";
+	if (args->fields & ~fields)
+		return "fields has a bit that this call does not take";
+	if (settings->flags & ~KPOOL_USER_FLAGS)
+		return "flags may have only eager, core_timeout, no_poll and freezable";
+	if (settings->reserved)
+		return "reserved must be 0";
+
+	*config = (struct kpool_config){
+		.core_size = settings->core_size,
+		.max_size = settings->max_size,
+		.queue_capacity = settings->queue_capacity,
+		.keep_alive_ms = settings->keep_alive_ms,
+		.policy = settings->policy,
+		/* Operations read files, which must stop before the disks do. */
+		.flags = settings->flags | KPOOL_FREEZABLE,
+		.stall_ms = settings->stall_ms,
+	};
+	return NULL;
+}
+
+static int kpool_explain(struct kpool_setup *args, int err, const char *why)
+{
+	strscpy_pad(args->why, why ?: "", sizeof(args->why));
+	return err;
+}
+
+static unsigned int kpool_count_user_pools(void)
+{
+	struct kpool *pool, *next;
+	unsigned int count = 0;
+
+	for (pool = kpool_find_next(""); pool; pool = next) {
+		count += !kpool_is_drivers(pool);
+		next = kpool_find_next(kpool_name(pool));
+		kpool_put(pool);
+	}
+	return count;
+}
+
+int kpool_ioctl_create(struct file *file, void *arg)
+{
+	struct kpool_setup *args = arg;
+	struct kpool_config config;
+	const char *why;
+	int err = -ENOSPC;
+
+	why = kpool_import_settings(args, 0, &config);
+	if (why)
+		return kpool_explain(args, -EINVAL, why);
+
+	if (mutex_lock_interruptible(&kpool_create_mutex))
+		return -ERESTARTSYS;
+	/* The new pool can be destroyed at once, so its address is of no use to us. */
+	if (kpool_count_user_pools() < KPOOL_MAX_USER_POOLS)
+		err = PTR_ERR_OR_ZERO(kpool_register(&config, args->name, KPOOL_OWNER_USER, &why));
+	mutex_unlock(&kpool_create_mutex);
+	return kpool_explain(args, err, why);
+}
+
+int kpool_ioctl_set(struct file *file, void *arg)
+{
+	struct kpool_setup *args = arg;
+	struct kpool_config config;
+	struct kpool *pool;
+	const char *why;
+	int err = -EACCES;
+
+	why = kpool_import_settings(args, KPOOL_USER_FIELDS, &config);
+	if (why)
+		return kpool_explain(args, -EINVAL, why);
+	pool = kpool_find_for_user(args->name, KPOOL_TUNABLE);
+	if (IS_ERR(pool))
+		return kpool_explain(args, PTR_ERR(pool), NULL);
+
+	/* A driver's code is written for its policy. */
+	if (!(kpool_is_drivers(pool) && (args->fields & KPOOL_SET_POLICY)))
+		err = kpool_retune(pool, &config, args->fields, &why);
+	kpool_put(pool);
+	return kpool_explain(args, err, why);
+}
+
+int kpool_ioctl_prestart(struct file *file, void *arg)
+{
+	struct kpool_prestart *args = arg;
+	struct kpool *pool = kpool_find_for_user(args->name, KPOOL_TUNABLE);
+
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	args->started = kpool_prestart(pool, args->count);
+	kpool_put(pool);
+	return 0;
+}
+
+static int kpool_end_pool(struct file *file, struct kpool_shutdown *args, bool destroy)
+{
+	struct kpool *pool;
+	int err = 0;
+
+	if (args->reserved)
+		return -EINVAL;
+	pool = kpool_find_for_user(args->name, KPOOL_USER_SHUTDOWN);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	if (pool == kpool_default || (destroy && kpool_is_drivers(pool))) {
+		kpool_put(pool);
+		return -EACCES;
+	}
+
+	args->ended = 0;
+	if (args->flags & KPOOL_SHUTDOWN_NOW)
+		args->ended = kpool_shutdown_now(pool);
+	else
+		kpool_shutdown(pool);
+
+	if (destroy || (args->flags & KPOOL_SHUTDOWN_WAIT))
+		err = kpool_await_state(pool, TASK_INTERRUPTIBLE,
+					file->f_flags & O_NONBLOCK ? 0 : MAX_SCHEDULE_TIMEOUT);
+	/* It has terminated, so this has no task left to wait for. */
+	if (destroy && !err)
+		kpool_destroy(pool);
+	kpool_put(pool);
+	return err == -ETIMEDOUT ? -EAGAIN : err;
+}
+
+int kpool_ioctl_shutdown(struct file *file, void *arg)
+{
+	return kpool_end_pool(file, arg, false);
+}
+
+int kpool_ioctl_destroy(struct file *file, void *arg)
+{
+	return kpool_end_pool(file, arg, true);
+}
+
+static int kpool_export_workers(struct kpool_workers *args, const struct kpool_worker_info *info)
+{
+	struct kpool_worker_entry __user *to = u64_to_user_ptr(args->entries);
+	unsigned int i;
+
+	for (i = 0; i < args->nr_entries; i++) {
+		struct kpool_worker_entry entry = {
+			.pid = info[i].pid,
+			.submitter = info[i].submitter,
+			.state = info[i].state,
+			.elapsed_ms = info[i].elapsed_ms,
+			.thread_state = info[i].thread_state,
+			.interrupted = info[i].interrupted,
+		};
+
+		strscpy_pad(entry.what, info[i].what, sizeof(entry.what));
+		if (copy_to_user(to + i, &entry, sizeof(entry)))
+			return -EFAULT;
+	}
+	return 0;
+}
+
+int kpool_ioctl_get_workers(struct file *file, void *arg)
+{
+	struct kpool_workers *args = arg;
+	struct kpool_worker_info *info;
+	struct kpool *pool;
+	int err = -ENOMEM;
+
+	if (args->entry_size != sizeof(struct kpool_worker_entry) ||
+	    args->max_entries > KPOOL_MAX_WORKERS)
+		return -EINVAL;
+	pool = kpool_find_for_user(args->name, 0);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+
+	info = kvcalloc(args->max_entries, sizeof(*info), GFP_KERNEL_ACCOUNT);
+	if (info) {
+		args->nr_workers = kpool_get_workers(pool, info, args->max_entries);
+		args->nr_entries = min(args->nr_workers, args->max_entries);
+		err = kpool_export_workers(args, info);
+		kvfree(info);
+	}
+	kpool_put(pool);
+	return err;
+}
+
+int kpool_ioctl_interrupt(struct file *file, void *arg)
+{
+	struct kpool_interrupt *args = arg;
+	struct kpool *pool;
+	int err;
+
+	if (args->reserved)
+		return -EINVAL;
+	pool = kpool_find_for_user(args->name, 0);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	err = kpool_interrupt_worker(pool, args->pid);
+	kpool_put(pool);
+	return err;
+}
