@@ -58,7 +58,19 @@ hash_tree() {
 	echo "ns=$((end - start))000/1"
 }
 
+# A kernel goes on with some of its start-up in the background. Wait until only this shell can run.
+settle() {
+	local quiet=0 running
+
+	while ((quiet < 3)); do
+		sleep 0.05
+		read -r _ _ _ running _ </proc/loadavg
+		quiet=$((${running%/*} == 1 ? quiet + 1 : 0))
+	done
+}
+
 modprobe kpool_bench
+settle
 uname -r >/out/kernel
 # shellcheck disable=SC1090 # written by tools/bench/run
 . "$1"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The loads that every executor is given. Each reports nanoseconds for one task. */
-#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/jiffies.h>
@@ -28,11 +27,19 @@ static void bench_spin_body(struct bench_job *job)
 	preempt_enable();
 }
 
+/* With no slack to lengthen it, and no stray wake-up to shorten it. */
+static void bench_sleep_ns(u64 ns)
+{
+	ktime_t end = ktime_add_ns(ktime_get(), ns);
+
+	do
+		set_current_state(TASK_UNINTERRUPTIBLE);
+	while (schedule_hrtimeout(&end, HRTIMER_MODE_ABS));
+}
+
 static void bench_sleep_body(struct bench_job *job)
 {
-	unsigned long us = div_u64(job->ns, NSEC_PER_USEC);
-
-	usleep_range(us, us);
+	bench_sleep_ns(job->ns);
 }
 
 /* Turns the time of the submit into the delay since. */
@@ -252,7 +259,7 @@ static int bench_wakes(struct bench_run *run, struct completion *done)
 	for (i = 0; i < run->ms && !err; i++) {
 		struct bench_job *job = &run->jobs[i];
 
-		usleep_range(USEC_PER_MSEC, USEC_PER_MSEC);
+		bench_sleep_ns(NSEC_PER_MSEC);
 		job->done = done;
 		job->ns = ktime_get_ns();
 		err = bench_submit(run->executor, job, false);
