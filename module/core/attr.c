@@ -24,13 +24,13 @@ void kpool_store_cpumask(struct kpool *pool, const struct cpumask *mask)
 		cpumask_copy(pool->cpus, mask);
 }
 
-/* The pool's CPUs, unless none but @leaving is online. */
-static const struct cpumask *kpool_usable_cpus(struct kpool *pool, int leaving)
+/* The pool's CPUs, unless none of them is online and staying so. */
+static const struct cpumask *kpool_usable_cpus(struct kpool *pool)
 {
 	int cpu;
 
 	for_each_cpu_and(cpu, pool->cpus, cpu_online_mask)
-		if (cpu != leaving)
+		if (!cpu_dying(cpu))
 			return pool->cpus;
 	return &kpool_housekeeping;
 }
@@ -48,14 +48,14 @@ void kpool_apply_attrs(struct kpool *pool, struct task_struct *thread, unsigned 
 		WARN_ON_ONCE(sched_setattr_nocheck(thread, &attr));
 	/* Fails only if the last CPU has just gone; its return brings the mask back. */
 	if (fields & KPOOL_SET_CPUMASK)
-		set_cpus_allowed_ptr(thread, kpool_usable_cpus(pool, -1));
+		set_cpus_allowed_ptr(thread, kpool_usable_cpus(pool));
 }
 
 /*
  * Left alone, the scheduler widens the mask of a thread whose last CPU goes, to
  * isolated CPUs too, and never narrows it again.
  */
-static int kpool_follow_cpus(struct hlist_node *node, int leaving)
+static int kpool_follow_cpus(unsigned int cpu, struct hlist_node *node)
 {
 	struct kpool *pool = hlist_entry(node, struct kpool, hotplug);
 	struct kpool_worker *worker;
@@ -63,20 +63,10 @@ static int kpool_follow_cpus(struct hlist_node *node, int leaving)
 	mutex_lock(&pool->mutex);
 	if (pool->config.cpumask) {
 		list_for_each_entry(worker, &pool->workers, node)
-			set_cpus_allowed_ptr(worker->run.thread, kpool_usable_cpus(pool, leaving));
+			kpool_apply_attrs(pool, worker->run.thread, KPOOL_SET_CPUMASK);
 	}
 	mutex_unlock(&pool->mutex);
 	return 0;
-}
-
-static int kpool_cpu_online(unsigned int cpu, struct hlist_node *node)
-{
-	return kpool_follow_cpus(node, -1);
-}
-
-static int kpool_cpu_offline(unsigned int cpu, struct hlist_node *node)
-{
-	return kpool_follow_cpus(node, cpu);
 }
 
 int kpool_watch_cpus(struct kpool *pool)
@@ -97,8 +87,8 @@ int kpool_attr_init(void)
 			 housekeeping_cpumask(HK_TYPE_DOMAIN)))
 		cpumask_copy(&kpool_housekeeping, housekeeping_cpumask(HK_TYPE_KTHREAD));
 
-	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "kpool:online", kpool_cpu_online,
-					kpool_cpu_offline);
+	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "kpool:online", kpool_follow_cpus,
+					kpool_follow_cpus);
 	if (state < 0)
 		return state;
 	kpool_hotplug_state = state;

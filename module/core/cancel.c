@@ -66,14 +66,15 @@ static bool kpool_cancel_task(struct kpool *pool, struct kpool_task *task, bool 
 	struct kpool_run *run = kpool_find_run(pool, task);
 	bool cancelled;
 
+	sync = sync && run && run->thread != current;
 	/* First, since a cancel lets blocked submitters in, and one may hold this task. */
 	if (disable && !WARN_ON_ONCE(task->disabled == U16_MAX))
 		WRITE_ONCE(task->disabled, task->disabled + 1);
-	if (sync && run)
+	if (sync)
 		kpool_set_run_flags(run, KPOOL_RUN_REFUSING, 0);
 	cancelled = kpool_cancel_locked(pool, task, run);
 
-	if (sync && run)
+	if (sync)
 		kpool_wait_and_unlock(pool, task, TASK_UNINTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT, flags);
 	else
 		kpool_unlock(pool, flags);
@@ -104,7 +105,7 @@ EXPORT_SYMBOL_GPL(kpool_cancel);
  * @task: the task, which the caller keeps alive meanwhile
  *
  * Meanwhile the task is refused with %-ECANCELED, so this stops one that submits
- * itself again. The task itself may call this, and is not waited for.
+ * itself again. From the task itself, this is kpool_cancel().
  *
  * Context: Process context; sleeps uninterruptibly.
  * Return: As kpool_cancel().

@@ -92,6 +92,33 @@ static int kpool_claim_to_arm(struct kpool *pool, struct kpool_task *task, struc
 	return kpool_claim(pool, task) ? 0 : -EXDEV;
 }
 
+/* Give a claimed task the deadline that is in its timer node. */
+static void kpool_arm_claimed(struct kpool *pool, struct kpool_delayed_task *delayed,
+			      struct kpool_run *run, bool moved)
+{
+	bool due = delayed->timer.expires <= ktime_get();
+	struct kpool_task *task = &delayed->task;
+
+	if (moved && task->place == KPOOL_AT_REPEAT) {
+		delayed->moved = true;
+		return;
+	}
+
+	delayed->moved = false;
+	task->periodic = !!delayed->period;
+	if (moved) {
+		/* Due before and due now: it keeps its place in the queue, and in a flush. */
+		if (due && task->place != KPOOL_AT_TIMER)
+			return;
+		kpool_withdraw(pool, task, run);
+		kpool_rebalance(pool);
+	}
+	if (due)
+		kpool_accept(pool, task, run);
+	else
+		kpool_set_deadline(pool, delayed);
+}
+
 int kpool_arm(struct kpool *pool, struct kpool_delayed_task *delayed, ktime_t deadline,
 	      ktime_t period, bool fixed_rate)
 {
@@ -99,31 +126,16 @@ int kpool_arm(struct kpool *pool, struct kpool_delayed_task *delayed, ktime_t de
 	unsigned long flags = kpool_lock(pool);
 	struct kpool_run *run = kpool_find_run(pool, task);
 	int ret = kpool_claim_to_arm(pool, task, run);
-	bool in_run = ret == KPOOL_MOVED && task->place == KPOOL_AT_REPEAT;
 
 	if (ret < 0) {
 		kpool_count_refusal(pool, task, ret);
-		goto unlock;
-	}
-	if (ret == KPOOL_MOVED && !in_run) {
-		kpool_withdraw(pool, task, run);
-		kpool_rebalance(pool);
-	}
-
-	delayed->timer.expires = deadline;
-	delayed->period = period;
-	delayed->fixed_rate = fixed_rate;
-	delayed->moved = in_run;
-	if (in_run)
-		goto unlock;
-
-	if (deadline > ktime_get()) {
-		kpool_set_deadline(pool, delayed);
 	} else {
-		task->periodic = !!period;
-		kpool_accept(pool, task, run);
+		/* Taking a node out of the tree compares no keys, so this may come first. */
+		delayed->timer.expires = deadline;
+		delayed->period = period;
+		delayed->fixed_rate = fixed_rate;
+		kpool_arm_claimed(pool, delayed, run, ret == KPOOL_MOVED);
 	}
-unlock:
 	kpool_unlock(pool, flags);
 	return ret;
 }

@@ -16,11 +16,38 @@ bool kpool_interrupt_run(struct kpool_run *run)
 		return false;
 
 	kpool_set_run_flags(run, KPOOL_RUN_INTERRUPTED, 0);
-	if (run->on_worker)
-		send_sig(SIGKILL, run->thread, 1);
-	else	/* A submitter may be a process, which the signal would kill. */
+	if (!run->on_worker)	/* A submitter may be a process, which the signal would kill. */
 		wake_up_process(run->thread);
+	else if (!(run->flags & KPOOL_RUN_MUTED))
+		send_sig(SIGKILL, run->thread, 1);
 	return true;
+}
+
+/* Hold back the calling worker's signal, or let it through. Returns the old setting. */
+static bool kpool_mute(struct kpool_worker *worker, bool mute)
+{
+	unsigned long flags = kpool_lock(worker->pool);
+	struct kpool_run *run = &worker->run;
+	bool was_muted = run->flags & KPOOL_RUN_MUTED;
+
+	kpool_set_run_flags(run, mute ? KPOOL_RUN_MUTED : 0, KPOOL_RUN_MUTED);
+	if (mute)
+		flush_signals(current);
+	else if (run->flags & KPOOL_RUN_INTERRUPTED)
+		kpool_interrupt_run(run);
+	kpool_unlock(worker->pool, flags);
+	return was_muted;
+}
+
+/* A visitor may itself be a task on a worker, whose interrupt is not meant for this done. */
+void kpool_call_done_unsignalled(struct kpool_run *run, int result)
+{
+	struct kpool_worker *worker = kpool_current_worker();
+	bool was_muted = worker && kpool_mute(worker, true);
+
+	run->done(run->task, result);
+	if (worker)
+		kpool_mute(worker, was_muted);
 }
 
 /**

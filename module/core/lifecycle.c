@@ -127,9 +127,6 @@ static unsigned int kpool_reap(struct kpool *pool, unsigned long *flags)
 			list_del(&task->node);
 			kpool_begin(pool, &visit.run, task, KPOOL_RUN_DROPPED);
 			kpool_finish(pool, &visit.run, -ECANCELED, flags);
-			kpool_unlock(pool, *flags);
-			cond_resched();
-			*flags = kpool_lock(pool);
 		} else if (pool->state == KPOOL_STOP && kpool_doom_first(pool, &pool->queue)) {
 			ended++;
 		} else if (delayed) {
@@ -137,6 +134,9 @@ static unsigned int kpool_reap(struct kpool *pool, unsigned long *flags)
 		} else {
 			break;
 		}
+		kpool_unlock(pool, *flags);
+		cond_resched();
+		*flags = kpool_lock(pool);
 	}
 	kpool_leave(&visit);
 	return ended;

@@ -70,6 +70,7 @@ struct kpool_run {
 #define KPOOL_RUN_REFUSING	BIT(4)	/* kpool_cancel_sync() is waiting for it */
 #define KPOOL_RUN_REPEATS	BIT(5)	/* its task is at KPOOL_AT_REPEAT */
 #define KPOOL_RUN_LAST		BIT(6)	/* it did repeat, and was stopped */
+#define KPOOL_RUN_MUTED		BIT(7)	/* its body is in another task's done: no signal */
 
 struct kpool_worker {
 	struct kpool_run run;		/* ->task is NULL between tasks */
@@ -327,6 +328,7 @@ void kpool_stop_repeating(struct kpool_run *run);
 
 /* interrupt.c */
 bool kpool_interrupt_run(struct kpool_run *run);
+void kpool_call_done_unsignalled(struct kpool_run *run, int result);	/* without the lock */
 
 /* visit.c; no lock needed */
 void kpool_enter(struct kpool *pool, struct kpool_visit *visit);

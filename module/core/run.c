@@ -96,7 +96,10 @@ static void kpool_report(struct kpool *pool, struct kpool_run *run, int result,
 
 	kpool_rebalance(pool);
 	kpool_unlock(pool, *flags);
-	run->done(run->task, result);
+	if (likely(run->on_worker))
+		run->done(run->task, result);
+	else
+		kpool_call_done_unsignalled(run, result);
 	*flags = kpool_lock(pool);
 }
 
@@ -119,6 +122,8 @@ void kpool_finish(struct kpool *pool, struct kpool_run *run, int result, unsigne
 		if (likely(!(run->flags & KPOOL_RUN_FOLLOWED)))
 			break;
 		if (task->place == KPOOL_AT_PARKED) {
+			/* Others have first call on the slot, and a lowered max on the worker. */
+			kpool_rebalance(pool);
 			kpool_unpark(pool, task);
 			break;
 		}

@@ -107,10 +107,14 @@ static bool kpool_waits_for_itself(struct kpool *pool, struct kpool_task *task,
 			    (pool->state == KPOOL_STOP || task->place == KPOOL_AT_TIMER))
 				return true;
 
-	if (pool->config.max_size > 1 || pool->threads > 1)
+	if (pool->threads > 1)
 		return false;
 	worker = kpool_current_worker();
-	return worker && worker->pool == pool && worker->stage != KPOOL_WORKER_EXITING;
+	if (!worker || worker->pool != pool || worker->stage == KPOOL_WORKER_EXITING)
+		return false;
+	/* In done the slot is free, so the task was given this very thread. */
+	return pool->config.max_size == 1 ||
+	       (pool->size <= 1 && !(worker->run.flags & KPOOL_RUN_BODY));
 }
 
 bool kpool_would_deadlock(struct kpool *pool, struct kpool_task *task)
@@ -177,7 +181,7 @@ static int kpool_wait_state(struct kpool *pool, struct kpool_task *task, unsigne
  *
  * Context: Process context; sleeps uninterruptibly, so @task may be on the stack.
  * Return: 0; %-ETIMEDOUT; %-EINVAL for a negative @timeout; or %-EDEADLK if only
- * the caller could end them: it is that task, or the one worker that @pool may have.
+ * the caller could end them: it is that task, or the only worker that could run it.
  */
 int kpool_wait(struct kpool *pool, struct kpool_task *task, long timeout)
 {
@@ -290,8 +294,9 @@ EXPORT_SYMBOL_GPL(kpool_flush_killable);
  * kpool_drain() - wait until a pool has no task, follow-ups included
  * @pool: the pool
  *
- * Meanwhile the pool's own tasks may submit, and everyone else is refused with
- * %-ECANCELED. Delayed tasks still fall due. Afterwards the pool is open again.
+ * Meanwhile the pool's own tasks may submit, and any other submit that begins is
+ * refused with %-ECANCELED. Submitters that were blocked already get their turn, and
+ * delayed tasks still fall due. Afterwards the pool is open again.
  *
  * Context: Process context; sleeps uninterruptibly.
  * Return: 0, or %-EDEADLK from a task or callback of @pool.

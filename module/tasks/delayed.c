@@ -24,7 +24,7 @@ static int kpool_schedule_checked(struct kpool *pool, struct kpool_delayed_task 
  * queue takes it all the same. A shutdown before then ends it with %-ECANCELED.
  *
  * If the task is pending on @pool already, due or not, that submit is moved to the
- * new time, and stops being periodic.
+ * new time, and stops being periodic. One that is queued keeps its place if @delay is 0.
  *
  * Context: Wherever wake_up() may be called. Calls no callback.
  * Return: 0 for a new submit; %KPOOL_MOVED; %-EINVAL for a bad @delay; or

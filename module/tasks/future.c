@@ -21,6 +21,7 @@ static void kpool_future_resolve(struct kpool_task *task, int result)
 	struct kpool_future *future = container_of(task, struct kpool_future, task);
 
 	WRITE_ONCE(future->result, result);
+	WRITE_ONCE(future->pool, NULL);	/* it may be gone by the next submit */
 	/* Pairs with kpool_future_done(). From here on, @future is only an address. */
 	smp_store_release(&future->state, KPOOL_FUTURE_DONE);
 	/* The state before the check for waiters; pairs with the waiter's set_current_state(). */
@@ -172,10 +173,11 @@ EXPORT_SYMBOL_GPL(kpool_future_wait_all);
  * @interrupt: whether to interrupt it if it is running
  *
  * A future that is running is done only when its run has returned, and has that
- * result. Cancel futures with this, never with kpool_cancel() or its kin.
+ * result. One whose kpool_submit() still waits for room is not the pool's yet, and
+ * is left alone. Cancel futures with this, never with kpool_cancel() or its kin.
  *
  * Context: Wherever wake_up() may be called.
- * Return: True if it had not begun; its result is then %-ECANCELED.
+ * Return: True if it was taken back before it began; its result is then %-ECANCELED.
  */
 bool kpool_future_cancel(struct kpool_future *future, bool interrupt)
 {

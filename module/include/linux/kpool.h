@@ -32,7 +32,9 @@ struct kpool;
  * @run: does the work, in process context; a negative result counts as failed
  * @done: optional; told the outcome of each accepted submit that was not
  *	cancelled: what @run returned, -ENOBUFS (discarded) or -ECANCELED (ended
- *	by a shutdown). It runs in process context, may sleep and should be brief.
+ *	by a shutdown). It runs in process context and may sleep. It should be
+ *	brief, and never depend on another task beginning: it holds a thread that the
+ *	pool already counts as free.
  *
  * A submit that returns 0 ends exactly once: @done is called, or a cancel
  * returns true. Once @run is entered the pool does not touch the task for that
