@@ -52,7 +52,8 @@ def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables:
     with locked(tree):
         mirror_sources(tree)
         make("-C", kernel.kdir, f"M={tree}", f"KPOOL_EXTRA={extra}", "CONFIG_DEBUG_INFO=",
-             "CONFIG_DEBUG_INFO_BTF_MODULES=", f"CFLAGS_MODULE={'-g' if debug_info else ''}",
+             "CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_FRAME_WARN=2048",
+             f"CFLAGS_MODULE={'-g' if debug_info else ''}",
              *variables, "modules", wrapper=kernel.wrapper)
     return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
 
