@@ -2,13 +2,13 @@
 /* How kpool's costs grow with its workers, its backlog and its capacity. */
 #include <linux/mm.h>
 #include <linux/sched.h>
-#include <linux/slab.h>
+#include <linux/sort.h>
 #include <linux/vmstat.h>
 
 #include "bench.h"
 
 #define BENCH_BATCH	1000	/* operations that are timed together */
-#define BENCH_BATCHES	8
+#define BENCH_BATCHES	9
 #define BENCH_POOLS	256
 
 struct bench_backlog {
@@ -42,12 +42,26 @@ static void bench_count_body(struct bench_job *job)
 	}
 }
 
+static int bench_compare_ns(const void *a, const void *b)
+{
+	const u64 *x = a, *y = b;
+
+	return (*x > *y) - (*x < *y);
+}
+
+/* The median leaves out a batch during which another thread had the CPU. */
+static void bench_report_batches(struct bench_run *run, const char *measure, u64 *ns)
+{
+	sort(ns, BENCH_BATCHES, sizeof(*ns), bench_compare_ns, NULL);
+	bench_report(run, measure, ns[BENCH_BATCHES / 2], BENCH_BATCH);
+}
+
 /* Cancel tasks from all over the queue, and submit them again. */
 static int bench_churn(struct bench_run *run, struct bench_job *queued, unsigned int count)
 {
 	unsigned int batch, i, stride = count / BENCH_BATCH;
 	struct kpool *pool = run->executor->pool;
-	u64 cancel_ns = 0, submit_ns = 0;
+	u64 cancel_ns[BENCH_BATCHES], submit_ns[BENCH_BATCHES];
 
 	for (batch = 0; batch < BENCH_BATCHES; batch++) {
 		struct bench_job *jobs = queued + batch % stride;
@@ -60,11 +74,11 @@ static int bench_churn(struct bench_run *run, struct bench_job *queued, unsigned
 		for (i = 0; i < BENCH_BATCH; i++)
 			if (kpool_execute(pool, &jobs[i * stride].task))
 				return -EIO;
-		submit_ns += ktime_get_ns() - middle;
-		cancel_ns += middle - start;
+		submit_ns[batch] = ktime_get_ns() - middle;
+		cancel_ns[batch] = middle - start;
 	}
-	bench_report(run, "submit", submit_ns, BENCH_BATCHES * BENCH_BATCH);
-	bench_report(run, "cancel", cancel_ns, BENCH_BATCHES * BENCH_BATCH);
+	bench_report_batches(run, "submit", submit_ns);
+	bench_report_batches(run, "cancel", cancel_ns);
 	return 0;
 }
 

@@ -58,7 +58,8 @@ hash_tree() {
 	echo "ns=$((end - start))000/1"
 }
 
-# A kernel goes on with some of its start-up in the background. Wait until only this shell can run.
+# settle [COMMAND...]: first wait until only this shell can run. After a boot, or the
+# end of a thousand threads, the kernel has work left to do in the background.
 settle() {
 	local quiet=0 running
 
@@ -67,10 +68,10 @@ settle() {
 		read -r _ _ _ running _ </proc/loadavg
 		quiet=$((${running%/*} == 1 ? quiet + 1 : 0))
 	done
+	"$@"
 }
 
-modprobe kpool_bench
-settle
+settle modprobe kpool_bench
 uname -r >/out/kernel
 # shellcheck disable=SC1090 # written by tools/bench/run
 . "$1"

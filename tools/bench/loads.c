@@ -352,7 +352,7 @@ int bench_trickle(struct bench_run *run)
 	if (get_cpu_idle_time_us(0, NULL) == (u64)-1)
 		return -EOPNOTSUPP;
 
-	/* What the previous executor left to be freed is not this one's cost. */
+	/* What the warm-up left to be freed is no part of this. */
 	rcu_barrier();
 	before = bench_busy_ns();
 	err = bench_submit_from_timer(run);

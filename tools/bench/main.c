@@ -110,6 +110,8 @@ static int bench_command(const char *line)
 		if (!workers || workers > KPOOL_MAX_WORKERS)
 			return -ERANGE;
 		bench_stop(&bench_executor);
+		/* What the last executor left to be freed is not the next one's cost. */
+		rcu_barrier();
 		err = bench_start(&bench_executor, name, workers);
 		if (err)
 			bench_stop(&bench_executor);

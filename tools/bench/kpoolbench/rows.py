@@ -136,9 +136,9 @@ CROSSOVER = Row("crossover", "bursts of short tasks, inline and handed off", [
 
 # Each entry is compared with the first of its contender.
 GROWTH_ENTRIES = [
-    *(Entry("backlog", f"{workers}w/{tasks}q", "kpool", f"load backlog {tasks} 0 0", workers)
+    *(Entry("backlog", f"{workers}w/{tasks}q", "kpool", f"settle load backlog {tasks} 0 0", workers)
       for workers, tasks in ((WORKERS, 1000), (1024, 1000), (WORKERS, 1_000_000))),
-    *(Entry("burst", f"{workers}w/burst", "kpool", f"load burst {BURST} 0 40", workers)
+    *(Entry("burst", f"{workers}w/burst", "kpool", f"settle load burst {BURST} 0 40", workers)
       for workers in (WORKERS, 1024))]
 GROWTH_LIMIT = 1.3
 GROWTH = Row("growth", "time as a pool grows", GROWTH_ENTRIES, most_rounds=3)
@@ -146,7 +146,8 @@ GROWTH = Row("growth", "time as a pool grows", GROWTH_ENTRIES, most_rounds=3)
 MEMORY_LIMIT = 1.05
 TASK_BYTES_LIMIT = 64
 MEMORY = Row("memory", "an empty pool", [
-    Entry(KPOOL, f"capacity-{capacity}", "inline", f"load memory {capacity} 0 0") for capacity in (16, 1 << 24)],
+    Entry(KPOOL, f"capacity-{capacity}", "inline", f"settle load memory {capacity} 0 0")
+    for capacity in (16, 1 << 24)],
     unit="bytes", most_rounds=1)
 
 # These run in a second boot, on one CPU whose clock counts instructions.
@@ -160,6 +161,6 @@ INSTRUCTIONS = [
         in_kernel({name: ONE_CPU[name] for name in PEERS}, "round-trip", ms=8, wait=COMPLETION),
         unit=COUNTED, most_rounds=3),
 ]
-COUNTED_GROWTH = Row("icount-growth", "instructions as a pool grows", GROWTH_ENTRIES, unit=COUNTED, most_rounds=1)
+COUNTED_GROWTH = Row("icount-growth", "instructions as a pool grows", GROWTH_ENTRIES, unit=COUNTED, most_rounds=3)
 
 ROWS = {row.name: row for row in (*COMPARISONS, CROSSOVER, GROWTH, MEMORY, *INSTRUCTIONS, COUNTED_GROWTH)}
