@@ -24,4 +24,11 @@ static inline void kpool_hrtimer_setup(struct hrtimer *timer,
 #define hrtimer_setup kpool_hrtimer_setup
 #endif
 
+/* The member of struct platform_driver that takes a remove() with no result. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#define platform_remove remove_new
+#else
+#define platform_remove remove
+#endif
+
 #endif /* KPOOL_COMPAT_H */
