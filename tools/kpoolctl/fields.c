@@ -67,6 +67,13 @@ const struct field fields[] = {
 	{}
 };
 
+uint64_t field_number(const struct field *field, const struct kpool_snapshot *pool)
+{
+	if (field->offset == AT(stall_ms))
+		return pool->stall_ms ?: KPOOL_STALL_DEFAULT_MS;
+	return *(const uint64_t *)((const char *)pool + field->offset);
+}
+
 bool field_unlimited(const struct field *field, const struct kpool_snapshot *pool)
 {
 	if (field->offset == AT(keep_alive_ms))

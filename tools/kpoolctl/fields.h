@@ -30,11 +30,7 @@ extern const struct field fields[];
 
 #define for_each_field(field) for (const struct field *field = fields; field->name; field++)
 
-static inline uint64_t field_number(const struct field *field, const struct kpool_snapshot *pool)
-{
-	return *(const uint64_t *)((const char *)pool + field->offset);
-}
-
+uint64_t field_number(const struct field *field, const struct kpool_snapshot *pool);
 /* Whether the number is one that stands for "no limit". */
 bool field_unlimited(const struct field *field, const struct kpool_snapshot *pool);
 

@@ -138,7 +138,6 @@ static void finish(struct hasher *hasher, struct hash_job *job, int error)
 	hasher->files_done++;
 }
 
-/* Returns 0 or an errno. */
 static int copy_stdin(struct hash_job *job)
 {
 	size_t total = 0;
@@ -148,16 +147,16 @@ static int copy_stdin(struct hash_job *job)
 	job->source = memfd_create("stdin", 0);
 	if (job->source < 0) {
 		job->source = 0;
-		return errno;
+		return -errno;
 	}
 	while ((length = read(STDIN_FILENO, buffer, sizeof(buffer))) > 0) {
 		total += length;
 		if (total > (size_t)MAX_COPY_MIB << 20)
-			return EFBIG;
+			return -EFBIG;
 		if (write(job->source, buffer, length) != length)
-			return ENOSPC;
+			return -ENOSPC;
 	}
-	return length ? errno : 0;
+	return length ? -errno : 0;
 }
 
 static int open_job(const struct hash_job *job)
@@ -194,13 +193,13 @@ static unsigned int open_batch(struct hasher *hasher, struct kpool_request *requ
 	while (job && count < room) {
 		int fd = open_job(job);
 
+		/* It may be for want of descriptors: try again at the head of a batch. */
+		if (fd < 0 && count)
+			break;
 		if (fd >= 0) {
 			kpool_prep_hash(&requests[count++], (uintptr_t)job, fd,
 					input_for(hasher, job));
 			job = job->next_ready;
-		} else if (count) {
-			/* It may be for want of descriptors: try again at the head of a batch. */
-			break;
 		} else {
 			finish(hasher, take_ready(hasher), errno);
 			job = hasher->ready;
@@ -227,7 +226,7 @@ static void refused(struct hasher *hasher, int error)
 		errx(EXIT_FAILURE, "this kpool module was built without the operation 'hash'");
 	if (error == EOPNOTSUPP && is_stdin(job) && !job->source) {
 		hide_progress(hasher);
-		error = copy_stdin(job);
+		error = -copy_stdin(job);
 	}
 	if (error)
 		finish(hasher, take_ready(hasher), error);

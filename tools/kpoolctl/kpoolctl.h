@@ -18,6 +18,7 @@
 #include "parse.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(string, first) __attribute((format(printf, string, first)))
 #define EXIT_MISUSE 2
 
 struct command {
@@ -46,7 +47,7 @@ extern const struct command *current_command;
 /* "FILE:LINE" while the words being parsed come from there. */
 extern const char *misuse_origin;
 
-noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+__printf(1, 2) noreturn void misuse(const char *format, ...);
 noreturn void show_help(void);
 /* Returns the next option's value, or 0 after the last. */
 int next_option(int argc, char **argv);

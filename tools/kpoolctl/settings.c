@@ -24,7 +24,7 @@ enum {
 	OPT_DRY_RUN,
 };
 
-#define SETTING_OPTIONS							\
+#define SETTING_OPTIONS(...) OPTIONS(					\
 	{ "core", required_argument, NULL, OPT_CORE },			\
 	{ "max", required_argument, NULL, OPT_MAX },			\
 	{ "queue", required_argument, NULL, OPT_QUEUE },		\
@@ -34,7 +34,7 @@ enum {
 	{ "eager", no_argument, NULL, OPT_EAGER },			\
 	{ "no-eager", no_argument, NULL, OPT_NO_EAGER },		\
 	{ "core-timeout", no_argument, NULL, OPT_CORE_TIMEOUT },	\
-	{ "no-core-timeout", no_argument, NULL, OPT_NO_CORE_TIMEOUT }
+	{ "no-core-timeout", no_argument, NULL, OPT_NO_CORE_TIMEOUT }, ##__VA_ARGS__)
 
 #define SETTING_HELP								\
 	" --core N              workers added before anything is queued: 0 to --max\n"	\
@@ -189,8 +189,8 @@ const struct command create_command = {
 	"and then applies its policy. --core and --max default to each other, or to the\n"
 	"number of CPUs; the rest to --queue 1024 --keep-alive 1m --policy abort\n"
 	"--stall 1m.\n",
-	.options = OPTIONS(SETTING_OPTIONS, { "no-poll", no_argument, NULL, OPT_NO_POLL },
-			   { "prestart", no_argument, NULL, OPT_PRESTART }),
+	.options = SETTING_OPTIONS({ "no-poll", no_argument, NULL, OPT_NO_POLL },
+				   { "prestart", no_argument, NULL, OPT_PRESTART }),
 	.option_help = SETTING_HELP
 	" --no-poll             never spin while waiting for work\n"
 	" --prestart            start the core workers now\n",
@@ -215,7 +215,7 @@ const struct command set_command = {
 	.name = "set",
 	.operands = "NAME",
 	.summary = "change a pool's settings, all at once or not at all",
-	.options = OPTIONS(SETTING_OPTIONS),
+	.options = SETTING_OPTIONS(),
 	.option_help = SETTING_HELP,
 	.examples =
 	" kpoolctl set default --core 8 --max 32\n"

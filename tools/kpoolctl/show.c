@@ -110,7 +110,7 @@ static void list_columns(void)
 const struct command list_command = {
 	.name = "list",
 	.summary = "show every pool, drivers' too",
-	.options = OPTIONS(TABLE_OPTIONS, { "output", required_argument, NULL, 'o' }),
+	.options = TABLE_OPTIONS({ "output", required_argument, NULL, 'o' }),
 	.option_help = TABLE_HELP
 	" -o, --output LIST     these columns; +LIST adds to the usual ones; or all\n",
 	.more_help = list_columns,
@@ -208,7 +208,7 @@ const struct command stat_command = {
 	.summary = "show all of one pool's settings and counters",
 	.details = "The counters are of one moment, so they add up. JSON has the names and units of\n"
 		   "sysfs, and the histograms of wait and run time.\n",
-	.options = OPTIONS(TABLE_OPTIONS),
+	.options = TABLE_OPTIONS(),
 	.option_help = TABLE_HELP,
 	.examples =
 	" kpoolctl stat default\n"

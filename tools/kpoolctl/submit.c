@@ -310,7 +310,7 @@ const struct command ops_command = {
 	.name = "ops",
 	.summary = "show the operations that can be submitted",
 	.details = "MIN-IN, MAX-IN and MAX-OUT are the sizes of input and output, in bytes.\n",
-	.options = OPTIONS(TABLE_OPTIONS),
+	.options = TABLE_OPTIONS(),
 	.option_help = TABLE_HELP,
 	.examples =
 	" kpoolctl ops\n"

@@ -113,22 +113,18 @@ static char *parse_tagged(const struct sum_format *format, char *text, char *end
 static char *parse_plain(struct sum_format *format, char *text, char *end, bool escape,
 			 uint8_t *digest)
 {
+	bool has_mode;
+
 	text = parse_digest(text, format->digest_size, digest);
 	if (!text || end - text < 2 || !strspn(text, BLANKS))
 		return NULL;
 	text++;
 
-	if (end - text > 1 && (*text == ' ' || *text == '*')) {
-		if (format->mode != MODE_ABSENT) {
-			format->mode = MODE_PRESENT;
-			text++;
-		}
-	} else if (format->mode == MODE_PRESENT) {
+	has_mode = format->mode != MODE_ABSENT && end - text > 1 && (*text == ' ' || *text == '*');
+	if (format->mode == MODE_PRESENT && !has_mode)
 		return NULL;
-	} else {
-		format->mode = MODE_ABSENT;
-	}
-	return parse_name(text, end, escape);
+	format->mode = has_mode ? MODE_PRESENT : MODE_ABSENT;
+	return parse_name(text + has_mode, end, escape);
 }
 
 char *sum_parse(struct sum_format *format, char *line, size_t length, uint8_t *digest)

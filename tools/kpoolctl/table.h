@@ -4,11 +4,12 @@
 #define KPOOLCTL_TABLE_H
 
 #include <libsmartcols.h>
-#include <stdbool.h>
 
-#define TABLE_OPTIONS				\
+#include "kpoolctl.h"
+
+#define TABLE_OPTIONS(...) OPTIONS(		\
 	{ "json", no_argument, NULL, 'J' },	\
-	{ "noheadings", no_argument, NULL, 'n' }
+	{ "noheadings", no_argument, NULL, 'n' }, ##__VA_ARGS__)
 
 #define TABLE_HELP						\
 	" -J, --json            print JSON\n"			\
@@ -22,8 +23,7 @@ struct libscols_column *table_column(struct libscols_table *table, const char *h
 				     const char *key, int json_type);
 struct libscols_line *table_row(struct libscols_table *table);
 /* Fills the row's first empty cell. */
-void table_cell(struct libscols_line *row, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+__printf(2, 3) void table_cell(struct libscols_line *row, const char *format, ...);
 /* Prints and frees. */
 void table_finish(struct libscols_table *table);
 

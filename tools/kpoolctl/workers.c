@@ -63,7 +63,7 @@ static void add_worker(struct libscols_line *row, const struct kpool_worker_entr
 	table_cell(row, "%s", command_of(worker->submitter));
 }
 
-static int workers(int argc, char **argv)
+static int list_workers(int argc, char **argv)
 {
 	static struct kpool_worker_entry entries[KPOOL_MAX_WORKERS];
 	struct libscols_table *table = table_new("workers");
@@ -100,15 +100,15 @@ const struct command workers_command = {
 	"The longest run comes first. S is the thread's state as in ps: R runs, S sleeps,\n"
 	"D sleeps and may be deaf to an interrupt, I is idle. TASK is an operation or a\n"
 	"driver's function. /proc/PID/stack shows where a worker sleeps.\n",
-	.options = OPTIONS(TABLE_OPTIONS),
+	.options = TABLE_OPTIONS(),
 	.option_help = TABLE_HELP,
 	.examples =
 	" kpoolctl workers default\n"
 	" kpoolctl workers default --json\n",
-	.run = workers,
+	.run = list_workers,
 };
 
-static int interrupt(int argc, char **argv)
+static int interrupt_worker(int argc, char **argv)
 {
 	char **words = operands_only(argc, argv, 2, 2);
 	const char *name = pool_name(words[0]);
@@ -133,5 +133,5 @@ const struct command interrupt_command = {
 	.examples =
 	" kpoolctl workers default\n"
 	" kpoolctl interrupt default 1234\n",
-	.run = interrupt,
+	.run = interrupt_worker,
 };
