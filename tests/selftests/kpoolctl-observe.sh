@@ -1,0 +1,179 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# What an operator sees: kpoolctl's tables, the kernel log and the tracepoints.
+# shellcheck source=checks.sh
+. /kpool/data/checks.sh
+
+# The output of a command, with each run of blanks as one space.
+squeezed() {
+	"$@" | sed 's/  */ /g; s/^ //; s/ $//'
+}
+
+# Active 2, queued 1, completed 3, rejected 4.
+make_busy_pool() {
+	succeeds kpoolctl create t.a --core 1 --max 2 --queue 1 --keep-alive 90s
+	succeeds kpoolctl submit t.a nop --count 3 --wait
+	gives 1 '*4 of 7*' kpoolctl submit t.a sleep 1h --count 7 --detach
+	eventually running t.a 2
+}
+
+test_list_for_an_ordinary_user() {
+	make_busy_pool
+	succeeds modprobe kpool_owner
+	like "$(squeezed as_nobody kpoolctl list)" 'NAME STATE CORE MAX QUEUE WORKERS ACTIVE QUEUED COMPLETED REJECTED
+default running *
+owner.stuck running 1 1 unbounded 1 1 1 0 0
+owner.tunable running 2 2 8 0 0 0 0 0
+t.a running 1 2 1 2 2 1 3 4'
+	like "$(squeezed kpoolctl list -n -o name,OWNER,keep_alive_ms,eager)" 'default user*stuck driver 0s no*t.a user 90s no'
+	like "$(squeezed kpoolctl list -o +policy)" 'NAME*REJECTED POLICY*3 4 abort'
+	like "$(squeezed as_nobody kpoolctl list --json)" \
+		'{*"pools": [[]*"name": "owner.stuck",*"queue_capacity": 4294967295,*"name": "t.a",*"eager": false,*'
+}
+
+test_stat_has_all_of_sysfs() {
+	make_busy_pool
+	like "$(squeezed as_nobody kpoolctl stat t.a)" '*keep_alive_ms 90s *stall_ms 1m *active 2 *rejected 4 *run_p99 *'
+	squeezed as_nobody kpoolctl stat t.a --json >json
+	while read -r name value; do
+		case $name in
+		state | owner | policy) value="\"$value\"" ;;
+		eager | core_timeout) value=false ;;
+		oldest_queued_ms) value='[0-9]*' ;;
+		stall_ms) value=60000 ;;
+		*_histogram) value='\[' ;;
+		esac
+		grep -qx "\"$name\": $value,\?" json || die "no $name $value in" "$(cat json)"
+	done </sys/class/kpool/t.a/snapshot
+	like "$(cat json)" "*$(values t.a latency/run_histogram | sed 's/ /, /g')*"
+}
+
+test_watch_shows_each_interval() {
+	make_busy_pool
+	succeeds modprobe kpool_owner
+	like "$(squeezed as_nobody kpoolctl watch -i 10ms -c 2)" \
+		'NAME WORKERS*RUN99
+default*owner.stuck 1 1 1 *t.a 2 2 1 *s 0 0 0 0 0 - - - -
+default*t.a 2 2 1 *s 0 0 0 0 0 - - - -'
+
+	kpoolctl watch t.a -n -i 100ms >lines 2>errors &
+	eventually test -s lines
+	gives 1 '*saturated*' kpoolctl submit t.a nop
+	eventually awk "\$6 > 0 && \$9 == \$6 { found = 1 } END { exit !found }" lines
+	interrupt_longest t.a
+	eventually awk "\$7 > 0 && \$8 == \$7 && \$14 ~ /s\$/ { found = 1 } END { exit !found }" lines
+	succeeds kpoolctl destroy t.a --now
+	wait $!
+	like "$? $(cat errors)" '1 *no such pool*'
+}
+
+test_metrics() {
+	make_busy_pool
+	succeeds modprobe kpool_owner
+	as_nobody kpoolctl metrics >text
+	while read -r line; do
+		grep -qxF "$line" text || die "missing: $line"
+	done <<-EOF
+		kpool_info{pool="owner.stuck",owner="driver",policy="abort"} 1
+		kpool_queue_capacity{pool="owner.stuck"} +Inf
+		kpool_state{pool="t.a",state="running"} 1
+		kpool_state{pool="t.a",state="stop"} 0
+		kpool_keep_alive_seconds{pool="t.a"} 90
+		kpool_active{pool="t.a"} 2
+		kpool_rejected_total{pool="t.a"} 4
+		kpool_run_seconds_bucket{pool="t.a",le="+Inf"} 3
+		kpool_run_seconds_count{pool="t.a"} 3
+	EOF
+}
+
+test_workers_and_interrupt() {
+	succeeds kpoolctl create t.a --max 2 --prestart
+	kpoolctl submit t.a sleep 1h 2>errors &
+	eventually running t.a 1
+	squeezed kpoolctl workers t.a >table
+	like "$(cat table)" "PID STATE S TIME TASK SUBMITTER COMMAND
+* running ? *s sleep $! kpoolctl*"
+	like "$(squeezed kpoolctl workers t.a --json)" "*\"elapsed_ms\": [0-9]*\"submitter\": $!,*"
+	eventually sh -c 'kpoolctl workers t.a | grep " idle "' >idle
+	gives 1 '*is running no task' kpoolctl interrupt t.a "$(awk '{ print $1 }' idle)"
+	gives 1 "*1 is no worker of pool 't.a'*" kpoolctl interrupt t.a 1
+	gives 1 '*no permission*' as_nobody kpoolctl workers t.a
+	interrupt_longest t.a
+	wait $!
+	like "$? $(cat errors)" '1 *1 of 1 request interrupted'
+}
+
+test_workers_names_a_drivers_function() {
+	succeeds modprobe kpool_owner
+	eventually running owner.stuck 1
+	like "$(squeezed kpoolctl workers -n owner.stuck)" '* running ? *s wait_for_device [[]kpool_owner]'
+	interrupt_longest owner.stuck
+	eventually has owner.stuck failed 1
+}
+
+test_a_stall_is_logged_once() {
+	make_busy_pool
+	lines=$(dmesg | grep -c 'kpool: t.a: stalled')
+	succeeds kpoolctl set t.a --stall 20ms
+	eventually has t.a stalls 1
+	like "$(dmesg | tail -n 5)" \
+		'*kpool: t.a: stalled:*active 2, queued 1*worker * in sleep for *worker * in sleep for *'
+
+	# Let the watchdog have many more turns.
+	later=$(($(values t.a oldest_queued_ms) + 500))
+	eventually awk "{ exit \$1 < $later }" /sys/class/kpool/t.a/stats/oldest_queued_ms
+	is "$(values t.a stalls) $(dmesg | grep -c 'kpool: t.a: stalled')" "1 $((lines + 1))"
+
+	# Progress, and then another stall, is news.
+	interrupt_longest t.a
+	eventually has t.a queued 0
+	succeeds kpoolctl submit t.a nop --detach
+	eventually has t.a stalls 2
+}
+
+test_tracepoints() {
+	trace=/sys/kernel/tracing/instances/kpool-test
+	succeeds mkdir $trace
+	trap 'rmdir $trace' EXIT
+	echo global >$trace/trace_clock
+	echo 'pool == "t.a"' >$trace/events/kpool/filter
+	echo 1 >$trace/events/kpool/enable
+
+	succeeds kpoolctl create t.a --max 1 --queue 0
+	succeeds kpoolctl submit default nop
+	succeeds kpoolctl submit t.a nop
+	succeeds kpoolctl submit t.a sleep 1h --detach
+	eventually running t.a 1
+	gives 1 '*saturated*' kpoolctl submit t.a nop
+	succeeds kpoolctl destroy t.a --now
+
+	like "$(sed -n 's/^[^#].*: kpool_//p' $trace/trace | sed 's/ task=[^ ]* run=kpool_[a-z_]* .kpool.//')" \
+		'submit: pool=t.a active=? queued=0
+worker_start: pool=t.a threads=1
+start: pool=t.a
+end: pool=t.a result=0
+submit: pool=t.a active=? queued=0
+start: pool=t.a
+reject: pool=t.a error=-11
+state: pool=t.a state=*stop
+end: pool=t.a result=-4
+worker_exit: pool=t.a threads=?
+state: pool=t.a state=tidying
+state: pool=t.a state=terminated'
+}
+
+test_manual_examples() {
+	# shellcheck disable=SC2016 # Markdown's backquotes
+	sed -n '/^```sh$/,/^```$/{/^```/!p}' /kpool/data/operating.md >examples
+	grep -q kpoolctl examples || die "no examples"
+	succeeds sh -ex examples
+	is "$(values backup policy) $(values bursts pool_size)" "block 2"
+	for pool in compute disks bursts journal backup; do
+		succeeds kpoolctl destroy $pool
+	done
+	rm /etc/kpool.conf
+	echo 0 >/sys/kernel/tracing/events/kpool/filter
+	is "$(libkpool_example /init /bin/sh | sort)" "$(/usr/bin/sha256sum /init /bin/sh | sort)"
+}
+
+run_tests
