@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Programs are built here.
@@ -8,12 +8,13 @@ O := build/user
 KSELFTEST := $(O)/kselftest
 
 CFLAGS ?= -O2 -g
-override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Iuapi -Itools/libkpool -Itools/libkpool/include
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Iuapi -Itools/libkpool
 
 .PHONY: all modules tools clean
 all: modules tools
 
 modules:
+	@test -e $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 # Each directory with programs describes them in a build.mk; see CONTRIBUTING.md.
@@ -24,7 +25,7 @@ include $(wildcard $(addsuffix /build.mk,$(PRODUCT) $(filter-out $(PRODUCT),$(PA
 
 tools: kpoolctl
 
-kpoolctl: $(filter %/kpoolctl,$(GUEST_PROGRAMS))
+kpoolctl: $(KPOOLCTL)
 	cp $< $@
 
 $(O)/%.o: %.c
@@ -38,4 +39,4 @@ clean:
 	find . -path ./.git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' \) -exec rm {} +
 
-include mk/test.mk
+include mk/install.mk mk/test.mk
