@@ -3,20 +3,37 @@
 
 #include <linux/export.h>
 
-#include "pool.h"
+#include "intake.h"
 #include "trace.h"
 
-/* Tasks timed in each tick before sampling sets in, and then one in 2^this. */
-#define KPOOL_SAMPLE_EXACT	8
-#define KPOOL_SAMPLE_BITS	6
-
-static void kpool_enqueue(struct kpool *pool, struct kpool_task *task, struct list_head *list,
-			  enum kpool_place place)
+static __always_inline void kpool_count_queued(struct kpool *pool)
 {
-	list_add_tail(&task->node, list);
-	task->place = place;
 	if (++pool->queued > pool->largest_queued)
 		pool->largest_queued = pool->queued;
+}
+
+static __always_inline void kpool_enqueue(struct kpool *pool, struct kpool_task *task)
+{
+	list_add_tail(&task->node, &pool->line);
+	if (!kpool_first_queued(pool))
+		pool->queue = &task->node;
+	task->place = KPOOL_AT_QUEUE;
+	kpool_count_queued(pool);
+}
+
+static __always_inline void kpool_make_ready(struct kpool *pool, struct kpool_task *task)
+{
+	list_add_tail(&task->node, pool->queue);
+	task->place = KPOOL_AT_READY;
+	pool->active++;
+}
+
+void kpool_park(struct kpool *pool, struct kpool_task *task, struct kpool_run *run)
+{
+	kpool_set_run_flags(run, KPOOL_RUN_FOLLOWED, 0);
+	list_add_tail(&task->node, &pool->parked);
+	task->place = KPOOL_AT_PARKED;
+	kpool_count_queued(pool);
 }
 
 /* Whether to add a worker although the task could wait for one. */
@@ -44,7 +61,7 @@ static __always_inline void kpool_place(struct kpool *pool, struct kpool_task *t
 	} else if (!may_grow ||
 		   (pool->queued < config->queue_capacity && !kpool_grows_early(pool))) {
 		/* 3: the task waits in the queue. */
-		kpool_enqueue(pool, task, &pool->queue, KPOOL_AT_QUEUE);
+		kpool_enqueue(pool, task);
 	} else {
 		/* 4: below max, a worker is added and the task passes the queue. */
 		kpool_add_worker(pool);
@@ -57,31 +74,14 @@ void kpool_unpark(struct kpool *pool, struct kpool_task *task)
 {
 	list_del(&task->node);
 	pool->queued--;
-	if (list_empty(&pool->queue))
+	if (!kpool_first_queued(pool))
 		kpool_place(pool, task);
 	else
-		kpool_enqueue(pool, task, &pool->queue, KPOOL_AT_QUEUE);
-}
-
-/*
- * How many tasks this one stands for in the histograms, or 0 if it is not timed.
- * Hashing the count keeps the choice from falling into step with a load's rhythm.
- */
-static unsigned int kpool_sample_weight(struct kpool *pool, u32 now)
-{
-	if (pool->sample_tick != now) {
-		pool->sample_tick = now;
-		pool->sample_exact = KPOOL_SAMPLE_EXACT;
-	}
-	if (pool->sample_exact) {
-		pool->sample_exact--;
-		return 1;
-	}
-	return hash_32(pool->count.submitted, KPOOL_SAMPLE_BITS) ? 0 : BIT(KPOOL_SAMPLE_BITS);
+		kpool_enqueue(pool, task);
 }
 
 /* A claimed task is now in the pool's hands. The caller counts it somewhere too. */
-inline void kpool_count_submit(struct kpool *pool, struct kpool_task *task)
+__always_inline void kpool_count_submit(struct kpool *pool, struct kpool_task *task)
 {
 	pool->count.submitted++;
 	pool->outstanding++;
@@ -89,40 +89,24 @@ inline void kpool_count_submit(struct kpool *pool, struct kpool_task *task)
 	trace_kpool_submit(pool, task);
 }
 
-void kpool_count_refusal(struct kpool *pool, struct kpool_task *task, int err)
-{
-	if (err == -EBUSY)
-		return;
-	pool->count.submitted++;
-	pool->count.rejected++;
-	trace_kpool_reject(pool, task, err);
-}
-
 /* Take in a claimed task, room or not. @run is its busy record, if it has one. */
-inline void kpool_accept(struct kpool *pool, struct kpool_task *task, struct kpool_run *run)
+__always_inline void kpool_accept(struct kpool *pool, struct kpool_task *task,
+				  struct kpool_run *run)
 {
-	unsigned int weight;
-	u32 now = jiffies;
-
 	kpool_count_submit(pool, task);
-	weight = kpool_sample_weight(pool, now);
-	task->weight = weight;
-	task->accepted = now;
-	if (weight)
-		task->accepted_ns = ktime_get_ns();
+	kpool_stamp(pool, task);
 	if (unlikely(!pool->watchdog_armed))
 		kpool_arm_watchdog(pool);
 
-	if (unlikely(run)) {
-		kpool_set_run_flags(run, KPOOL_RUN_FOLLOWED, 0);
-		kpool_enqueue(pool, task, &pool->parked, KPOOL_AT_PARKED);
-	} else {
+	if (unlikely(run))
+		kpool_park(pool, task, run);
+	else
 		kpool_place(pool, task);
-	}
 }
 
 /* Every reason to refuse a task but lack of room. */
-inline int kpool_vet(struct kpool *pool, struct kpool_task *task, const struct kpool_run *run)
+__always_inline int kpool_vet(struct kpool *pool, struct kpool_task *task,
+			      const struct kpool_run *run)
 {
 	struct kpool *owner = READ_ONCE(task->pool);
 
@@ -136,7 +120,7 @@ inline int kpool_vet(struct kpool *pool, struct kpool_task *task, const struct k
 }
 
 /* Accept @task, or change nothing and say why not: -EAGAIN if the pool is saturated. */
-int kpool_admit(struct kpool *pool, struct kpool_task *task)
+__always_inline int kpool_admit(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_run *run = kpool_find_run(pool, task);
 	int err = kpool_vet(pool, task, run);
@@ -155,38 +139,58 @@ int kpool_admit(struct kpool *pool, struct kpool_task *task)
 	return 0;
 }
 
-static int kpool_offer(struct kpool *pool, struct kpool_task *task)
+void kpool_count_refusal(struct kpool *pool, struct kpool_task *task, int err)
 {
-	return kpool_drain_refuses(pool) ? -ECANCELED : kpool_admit(pool, task);
+	if (err == -EBUSY)
+		return;
+	pool->count.submitted++;
+	pool->count.rejected++;
+	trace_kpool_reject(pool, task, err);
 }
 
-/* Once the lock is dropped, the task may be done and the pool destroyed. */
-static __always_inline int kpool_answer(struct kpool *pool, struct kpool_task *task, int err,
-					unsigned long flags)
+static __always_inline int kpool_offer(struct kpool *pool, struct kpool_task *task)
+{
+	int err = kpool_drain_refuses(pool) ? -ECANCELED : kpool_admit(pool, task);
+
+	/* What became of this task will become of the next. */
+	if (!err && task->place == KPOOL_AT_QUEUE)
+		kpool_open_intake(pool);
+	return err;
+}
+
+/* The rest of a submit that kpool_offer() did not take. */
+static int kpool_decline(struct kpool *pool, struct kpool_task *task, int err,
+			 const struct kpool_patience *patience)
 	__releases(&pool->idle.lock)
 {
-	if (unlikely(err))
+	/* A destroy does not wait for the submitters that it turns away. */
+	kpool_get(pool);
+	if (err == -EAGAIN)
+		err = kpool_saturated(pool, task, patience);
+	if (err)
 		kpool_count_refusal(pool, task, err);
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
+	kpool_put(pool);
 	return err;
 }
 
-/* @sleep_state is how KPOOL_BLOCK sleeps; TASK_RUNNING rules out that and caller-runs. */
-static int kpool_execute_state(struct kpool *pool, struct kpool_task *task,
-			       unsigned int sleep_state)
+static int kpool_execute_with(struct kpool *pool, struct kpool_task *task,
+			      const struct kpool_patience *patience)
 {
-	unsigned long flags = kpool_lock(pool);
-	int err = kpool_offer(pool, task);
+	int err;
 
-	if (likely(err != -EAGAIN))
-		return kpool_answer(pool, task, err, flags);
+	/* Not might_sleep(), which would be a preemption point for each task. */
+	lockdep_assert_preemption_enabled();
+	if (kpool_intake_takes(pool, task, true))
+		return 0;
 
-	/* A destroy does not wait for the submitters that it turns away. */
-	kpool_get(pool);
-	err = kpool_saturated(pool, task, sleep_state, &flags);
-	kpool_answer(pool, task, err, flags);
-	kpool_put(pool);
-	return err;
+	kpool_lock(pool);
+	err = kpool_offer(pool, task);
+	if (unlikely(err))
+		return kpool_decline(pool, task, err, patience);
+	/* The last touch: from here on, the task may be done and the pool destroyed. */
+	kpool_unlock(pool);
+	return 0;
 }
 
 /**
@@ -214,19 +218,33 @@ static int kpool_execute_state(struct kpool *pool, struct kpool_task *task,
  */
 int kpool_execute(struct kpool *pool, struct kpool_task *task)
 {
-	might_sleep();
-	return kpool_execute_state(pool, task, TASK_KILLABLE);
+	static const struct kpool_patience patience = { TASK_KILLABLE, MAX_SCHEDULE_TIMEOUT };
+
+	return kpool_execute_with(pool, task, &patience);
 }
 EXPORT_SYMBOL_GPL(kpool_execute);
 
 int kpool_execute_interruptible(struct kpool *pool, struct kpool_task *task)
 {
-	return kpool_execute_state(pool, task, TASK_INTERRUPTIBLE);
+	static const struct kpool_patience patience = { TASK_INTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT };
+
+	return kpool_execute_with(pool, task, &patience);
 }
 
 int kpool_execute_nowait(struct kpool *pool, struct kpool_task *task)
 {
-	return kpool_execute_state(pool, task, TASK_RUNNING);
+	static const struct kpool_patience patience = { TASK_RUNNING };
+
+	return kpool_execute_with(pool, task, &patience);
+}
+
+int kpool_execute_wait(struct kpool *pool, struct kpool_task *task)
+{
+	static const struct kpool_patience patience = {
+		TASK_INTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT, .always_blocks = true
+	};
+
+	return kpool_execute_with(pool, task, &patience);
 }
 
 /**
@@ -239,35 +257,20 @@ int kpool_execute_nowait(struct kpool *pool, struct kpool_task *task)
  */
 int kpool_execute_atomic(struct kpool *pool, struct kpool_task *task)
 {
-	unsigned long flags = kpool_lock(pool);
-
-	return kpool_answer(pool, task, kpool_offer(pool, task), flags);
-}
-EXPORT_SYMBOL_GPL(kpool_execute_atomic);
-
-static int kpool_execute_in_line(struct kpool *pool, struct kpool_task *task,
-				 unsigned int sleep_state, long timeout)
-{
 	unsigned long flags;
 	int err;
 
-	might_sleep();
-	flags = kpool_lock(pool);
-	err = kpool_offer(pool, task);
-	if (likely(err != -EAGAIN))
-		return kpool_answer(pool, task, err, flags);
+	if (kpool_intake_takes(pool, task, false))
+		return 0;
 
-	kpool_get(pool);
-	err = kpool_block(pool, task, sleep_state, timeout, &flags);
-	kpool_answer(pool, task, err, flags);
-	kpool_put(pool);
+	flags = kpool_lock_irqsave(pool);
+	err = kpool_offer(pool, task);
+	if (unlikely(err))
+		kpool_count_refusal(pool, task, err);
+	kpool_unlock_irqrestore(pool, flags);
 	return err;
 }
-
-int kpool_execute_wait(struct kpool *pool, struct kpool_task *task)
-{
-	return kpool_execute_in_line(pool, task, TASK_INTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT);
-}
+EXPORT_SYMBOL_GPL(kpool_execute_atomic);
 
 /**
  * kpool_execute_timeout() - submit a task, waiting a limited time for room
@@ -282,7 +285,9 @@ int kpool_execute_wait(struct kpool *pool, struct kpool_task *task)
  */
 int kpool_execute_timeout(struct kpool *pool, struct kpool_task *task, long timeout)
 {
-	return timeout < 0 ? -EINVAL : kpool_execute_in_line(pool, task, TASK_KILLABLE, timeout);
+	struct kpool_patience patience = { TASK_KILLABLE, timeout, .always_blocks = true };
+
+	return timeout < 0 ? -EINVAL : kpool_execute_with(pool, task, &patience);
 }
 EXPORT_SYMBOL_GPL(kpool_execute_timeout);
 
@@ -303,11 +308,11 @@ EXPORT_SYMBOL_GPL(kpool_task_init);
 
 bool kpool_has_room(struct kpool *pool)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	bool room = kpool_room_left(pool);
 
 	if (!room)
 		pool->room_wanted = true;
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return room;
 }

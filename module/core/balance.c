@@ -68,11 +68,11 @@ static void kpool_expire(struct kpool *pool)
 void kpool_expiry_timer(struct timer_list *timer)
 {
 	struct kpool *pool = container_of(timer, struct kpool, expiry_timer);
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 
 	pool->expiry_armed = false;
 	kpool_rebalance(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 }
 
 /* Whether a worker is added for a task that is in the queue already. */
@@ -85,17 +85,17 @@ static bool kpool_below_target(const struct kpool *pool)
 
 static void kpool_promote(struct kpool *pool)
 {
-	while (!list_empty(&pool->queue)) {
-		struct kpool_task *task = list_first_entry(&pool->queue, struct kpool_task, node);
-
-		if (pool->active == pool->size) {
-			if (!kpool_below_target(pool))
+	while (pool->active < pool->size || kpool_below_target(pool)) {
+		if (!kpool_first_queued(pool)) {
+			if (!pool->intake_open)
 				return;
-			kpool_add_worker(pool);
+			/* Until it yields a task or closes. */
+			kpool_empty_intake(pool, true);
+			continue;
 		}
-		list_del(&task->node);
-		pool->queued--;
-		kpool_make_ready(pool, task);
+		if (pool->active == pool->size)
+			kpool_add_worker(pool);
+		kpool_promote_one(pool);
 	}
 }
 
@@ -145,7 +145,7 @@ void kpool_rebalance(struct kpool *pool)
  */
 unsigned int kpool_prestart(struct kpool *pool, unsigned int count)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	unsigned int added = 0;
 
 	while (added < count && pool->size < pool->config.core_size &&
@@ -154,7 +154,7 @@ unsigned int kpool_prestart(struct kpool *pool, unsigned int count)
 		added++;
 	}
 	kpool_rebalance(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return added;
 }
 EXPORT_SYMBOL_GPL(kpool_prestart);

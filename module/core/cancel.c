@@ -3,12 +3,14 @@
 
 #include <linux/export.h>
 
-#include "pool.h"
+#include "run.h"
 
 /* Take a ready, queued or parked task off its list and out of that count. */
 void kpool_unlink(struct kpool *pool, struct kpool_task *task)
 {
-	list_del_init(&task->node);
+	if (pool->queue == &task->node)
+		pool->queue = task->node.next;
+	list_del(&task->node);
 	if (task->place == KPOOL_AT_READY)
 		kpool_free_slot(pool);
 	else
@@ -60,24 +62,45 @@ static bool kpool_cancel_locked(struct kpool *pool, struct kpool_task *task, str
 	return true;
 }
 
-static bool kpool_cancel_task(struct kpool *pool, struct kpool_task *task, bool disable, bool sync)
+/* Before the cancel, which lets blocked submitters in: one of them may hold this task. */
+static void kpool_count_disable(struct kpool_task *task)
 {
-	unsigned long flags = kpool_lock(pool);
-	struct kpool_run *run = kpool_find_run(pool, task);
+	if (!WARN_ON_ONCE(task->disabled == U16_MAX))
+		WRITE_ONCE(task->disabled, task->disabled + 1);
+}
+
+static bool kpool_cancel_and_return(struct kpool *pool, struct kpool_task *task, bool disable)
+{
+	unsigned long flags = kpool_lock_irqsave(pool);
 	bool cancelled;
 
-	sync = sync && run && run->thread != current;
-	/* First, since a cancel lets blocked submitters in, and one may hold this task. */
-	if (disable && !WARN_ON_ONCE(task->disabled == U16_MAX))
-		WRITE_ONCE(task->disabled, task->disabled + 1);
-	if (sync)
-		kpool_set_run_flags(run, KPOOL_RUN_REFUSING, 0);
-	cancelled = kpool_cancel_locked(pool, task, run);
+	if (disable)
+		kpool_count_disable(task);
+	cancelled = kpool_cancel_locked(pool, task, kpool_find_run(pool, task));
+	kpool_unlock_irqrestore(pool, flags);
+	return cancelled;
+}
 
-	if (sync)
-		kpool_wait_and_unlock(pool, task, TASK_UNINTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT, flags);
-	else
-		kpool_unlock(pool, flags);
+static bool kpool_cancel_and_wait(struct kpool *pool, struct kpool_task *task, bool disable)
+{
+	struct kpool_run *run;
+	bool cancelled;
+
+	might_sleep();
+	kpool_lock(pool);
+	if (disable)
+		kpool_count_disable(task);
+	run = kpool_find_run(pool, task);
+	if (!run || run->thread == current) {
+		cancelled = kpool_cancel_locked(pool, task, run);
+		kpool_unlock(pool);
+		return cancelled;
+	}
+
+	pool->refusers += !(run->flags & KPOOL_RUN_REFUSING);
+	kpool_set_run_flags(run, KPOOL_RUN_REFUSING, 0);
+	cancelled = kpool_cancel_locked(pool, task, run);
+	kpool_wait_and_unlock(pool, task, TASK_UNINTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT);
 	return cancelled;
 }
 
@@ -95,7 +118,7 @@ static bool kpool_cancel_task(struct kpool *pool, struct kpool_task *task, bool 
  */
 bool kpool_cancel(struct kpool *pool, struct kpool_task *task)
 {
-	return kpool_cancel_task(pool, task, false, false);
+	return kpool_cancel_and_return(pool, task, false);
 }
 EXPORT_SYMBOL_GPL(kpool_cancel);
 
@@ -112,8 +135,7 @@ EXPORT_SYMBOL_GPL(kpool_cancel);
  */
 bool kpool_cancel_sync(struct kpool *pool, struct kpool_task *task)
 {
-	might_sleep();
-	return kpool_cancel_task(pool, task, false, true);
+	return kpool_cancel_and_wait(pool, task, false);
 }
 EXPORT_SYMBOL_GPL(kpool_cancel_sync);
 
@@ -129,7 +151,7 @@ EXPORT_SYMBOL_GPL(kpool_cancel_sync);
  */
 bool kpool_disable(struct kpool *pool, struct kpool_task *task)
 {
-	return kpool_cancel_task(pool, task, true, false);
+	return kpool_cancel_and_return(pool, task, true);
 }
 EXPORT_SYMBOL_GPL(kpool_disable);
 
@@ -143,8 +165,7 @@ EXPORT_SYMBOL_GPL(kpool_disable);
  */
 bool kpool_disable_sync(struct kpool *pool, struct kpool_task *task)
 {
-	might_sleep();
-	return kpool_cancel_task(pool, task, true, true);
+	return kpool_cancel_and_wait(pool, task, true);
 }
 EXPORT_SYMBOL_GPL(kpool_disable_sync);
 
@@ -158,12 +179,12 @@ EXPORT_SYMBOL_GPL(kpool_disable_sync);
  */
 bool kpool_enable(struct kpool *pool, struct kpool_task *task)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	bool enabled = task->disabled <= 1;
 
 	if (task->disabled)
 		WRITE_ONCE(task->disabled, task->disabled - 1);
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return enabled;
 }
 EXPORT_SYMBOL_GPL(kpool_enable);

@@ -137,7 +137,6 @@ static void kpool_commit(struct kpool *pool, struct kpool_config *config, unsign
 			 struct kpool_slots *slots)
 {
 	struct kpool_worker *worker;
-	unsigned long flags;
 
 	if (fields & KPOOL_SET_CPUMASK) {
 		kpool_store_cpumask(pool, config->cpumask);
@@ -145,7 +144,7 @@ static void kpool_commit(struct kpool *pool, struct kpool_config *config, unsign
 			config->cpumask = pool->asked_cpus;
 	}
 
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	if (slots->bits > pool->slot_bits)
 		kpool_swap_slots(pool, slots);
 	kpool_merge(&pool->config, config, fields);
@@ -155,7 +154,7 @@ static void kpool_commit(struct kpool *pool, struct kpool_config *config, unsign
 		pool->watchdog_armed = false;
 	pool->expiry_armed = false;
 	kpool_rebalance(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 
 	list_for_each_entry(worker, &pool->workers, node)
 		kpool_apply_attrs(pool, worker->run.thread, fields);
@@ -223,9 +222,9 @@ EXPORT_SYMBOL_GPL(kpool_set_config);
  */
 void kpool_get_config(struct kpool *pool, struct kpool_config *config)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 
 	*config = pool->config;
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 }
 EXPORT_SYMBOL_GPL(kpool_get_config);

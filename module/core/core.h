@@ -38,6 +38,17 @@ unsigned int kpool_fixed_flags(const struct kpool *pool);
 int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		 const char **why);
 
+/*
+ * kpool_task_init() for a task with a done that is submitted once, and never waited
+ * for. The pool forgets its address before done, which may reuse the memory for a
+ * new task at once.
+ */
+static inline void kpool_task_init_once(struct kpool_task *task, int (*run)(struct kpool_task *),
+					void (*done)(struct kpool_task *, int result))
+{
+	*task = (struct kpool_task){ .run = run, .done = done, .once = true };
+}
+
 /* kpool_execute(), but any signal ends KPOOL_BLOCK's wait, with -EINTR. */
 int kpool_execute_interruptible(struct kpool *pool, struct kpool_task *task);
 /* kpool_execute(), but KPOOL_BLOCK and KPOOL_CALLER_RUNS give -EAGAIN. */

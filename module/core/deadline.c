@@ -39,7 +39,7 @@ void kpool_fall_due(struct kpool *pool, struct kpool_delayed_task *delayed)
 enum hrtimer_restart kpool_deadline_timer(struct hrtimer *timer)
 {
 	struct kpool *pool = container_of(timer, struct kpool, deadline_timer);
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	unsigned int batch = KPOOL_DUE_BATCH;
 	struct kpool_delayed_task *delayed;
 	ktime_t now = ktime_get();
@@ -56,7 +56,7 @@ enum hrtimer_restart kpool_deadline_timer(struct hrtimer *timer)
 		}
 		kpool_fall_due(pool, delayed);
 	}
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return HRTIMER_NORESTART;
 }
 
@@ -123,7 +123,7 @@ int kpool_arm(struct kpool *pool, struct kpool_delayed_task *delayed, ktime_t de
 	      ktime_t period, bool fixed_rate)
 {
 	struct kpool_task *task = &delayed->task;
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	struct kpool_run *run = kpool_find_run(pool, task);
 	int ret = kpool_claim_to_arm(pool, task, run);
 
@@ -136,6 +136,6 @@ int kpool_arm(struct kpool *pool, struct kpool_delayed_task *delayed, ktime_t de
 		delayed->fixed_rate = fixed_rate;
 		kpool_arm_claimed(pool, delayed, run, ret == KPOOL_MOVED);
 	}
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return ret;
 }

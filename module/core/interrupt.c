@@ -26,16 +26,17 @@ bool kpool_interrupt_run(struct kpool_run *run)
 /* Hold back the calling worker's signal, or let it through. Returns the old setting. */
 static bool kpool_mute(struct kpool_worker *worker, bool mute)
 {
-	unsigned long flags = kpool_lock(worker->pool);
 	struct kpool_run *run = &worker->run;
-	bool was_muted = run->flags & KPOOL_RUN_MUTED;
+	bool was_muted;
 
+	kpool_lock(worker->pool);
+	was_muted = run->flags & KPOOL_RUN_MUTED;
 	kpool_set_run_flags(run, mute ? KPOOL_RUN_MUTED : 0, KPOOL_RUN_MUTED);
 	if (mute)
 		flush_signals(current);
 	else if (run->flags & KPOOL_RUN_INTERRUPTED)
 		kpool_interrupt_run(run);
-	kpool_unlock(worker->pool, flags);
+	kpool_unlock(worker->pool);
 	return was_muted;
 }
 
@@ -64,11 +65,11 @@ void kpool_call_done_unsignalled(struct kpool_run *run, int result)
  */
 bool kpool_interrupt(struct kpool *pool, struct kpool_task *task)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	struct kpool_run *run = kpool_find_run(pool, task);
 	bool running = run && kpool_interrupt_run(run);
 
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 	return running;
 }
 EXPORT_SYMBOL_GPL(kpool_interrupt);
@@ -100,16 +101,15 @@ EXPORT_SYMBOL_GPL(kpool_interrupted);
 int kpool_interrupt_worker(struct kpool *pool, pid_t pid)
 {
 	struct kpool_worker *worker;
-	unsigned long flags;
 	int err = -ESRCH;
 
 	mutex_lock(&pool->mutex);
 	list_for_each_entry(worker, &pool->workers, node) {
 		if (!pid || task_pid_vnr(worker->run.thread) != pid)
 			continue;
-		flags = kpool_lock(pool);
+		kpool_lock(pool);
 		err = kpool_interrupt_run(&worker->run) ? 0 : -EALREADY;
-		kpool_unlock(pool, flags);
+		kpool_unlock(pool);
 		break;
 	}
 	mutex_unlock(&pool->mutex);

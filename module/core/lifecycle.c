@@ -4,7 +4,7 @@
 #include <linux/export.h>
 #include <linux/sched/signal.h>
 
-#include "pool.h"
+#include "run.h"
 #include "trace.h"
 
 static void kpool_advance(struct kpool *pool, enum kpool_state state)
@@ -23,29 +23,28 @@ enum kpool_state kpool_state(const struct kpool *pool)
 	return smp_load_acquire(&pool->state);	/* see kpool_advance() */
 }
 
-static void kpool_terminate(struct kpool *pool, unsigned long *flags)
+static void kpool_terminate(struct kpool *pool)
 	__must_hold(&pool->idle.lock)
 {
 	struct kpool_visit visit;
 
 	kpool_advance(pool, KPOOL_TIDYING);
 	if (pool->hooks.terminated) {
-		kpool_unlock(pool, *flags);
+		kpool_unlock(pool);
 		kpool_enter(pool, &visit);
 		pool->hooks.terminated(pool);
 		kpool_leave(&visit);
-		*flags = kpool_lock(pool);
+		kpool_lock(pool);
 	}
 	kpool_advance(pool, KPOOL_TERMINATED);
 }
 
 void kpool_try_terminate(struct kpool *pool)
 {
-	unsigned long flags = kpool_lock(pool);
-
+	kpool_lock(pool);
 	if (kpool_can_terminate(pool))
-		kpool_terminate(pool, &flags);
-	kpool_unlock(pool, flags);
+		kpool_terminate(pool);
+	kpool_unlock(pool);
 }
 
 /*
@@ -64,10 +63,9 @@ static void kpool_doom(struct kpool *pool, struct kpool_task *task)
 		list_add_tail(&task->node, &pool->doomed);
 }
 
-static bool kpool_doom_first(struct kpool *pool, struct list_head *list)
+/* Doom a ready, queued or parked task. Returns false for NULL. */
+static bool kpool_doom_waiting(struct kpool *pool, struct kpool_task *task)
 {
-	struct kpool_task *task = list_first_entry_or_null(list, struct kpool_task, node);
-
 	if (!task)
 		return false;
 	kpool_unlink(pool, task);
@@ -100,7 +98,7 @@ static unsigned int kpool_stop(struct kpool *pool)
 	unsigned int ended = 0, i;
 	struct kpool_run *run;
 
-	while (kpool_doom_first(pool, &pool->ready) || kpool_doom_first(pool, &pool->parked))
+	while (kpool_doom_waiting(pool, kpool_first_ready(pool) ?: kpool_first_of(&pool->parked)))
 		ended++;
 	for (i = 0; i < BIT(pool->slot_bits); i++)
 		hlist_for_each_entry(run, &pool->busy[i], node)
@@ -109,7 +107,7 @@ static unsigned int kpool_stop(struct kpool *pool)
 }
 
 /* End, one at a time and in order, the tasks that the state no longer lets run. */
-static unsigned int kpool_reap(struct kpool *pool, unsigned long *flags)
+static unsigned int kpool_reap(struct kpool *pool)
 	__must_hold(&pool->idle.lock)
 {
 	struct kpool_delayed_task *delayed;
@@ -121,22 +119,23 @@ static unsigned int kpool_reap(struct kpool *pool, unsigned long *flags)
 	kpool_enter(pool, &visit);
 	visit.reaping = true;
 	for (;;) {
-		task = list_first_entry_or_null(&pool->doomed, struct kpool_task, node);
+		task = kpool_first_of(&pool->doomed);
 		delayed = kpool_next_delayed(pool);
 		if (task) {
 			list_del(&task->node);
 			kpool_begin(pool, &visit.run, task, KPOOL_RUN_DROPPED);
-			kpool_finish(pool, &visit.run, -ECANCELED, flags);
-		} else if (pool->state == KPOOL_STOP && kpool_doom_first(pool, &pool->queue)) {
+			kpool_finish(pool, &visit.run, -ECANCELED);
+		} else if (pool->state == KPOOL_STOP &&
+			   kpool_doom_waiting(pool, kpool_first_queued(pool))) {
 			ended++;
 		} else if (delayed) {
 			ended += kpool_close_deadline(pool, delayed, closed);
 		} else {
 			break;
 		}
-		kpool_unlock(pool, *flags);
+		kpool_unlock(pool);
 		cond_resched();
-		*flags = kpool_lock(pool);
+		kpool_lock(pool);
 	}
 	kpool_leave(&visit);
 	return ended;
@@ -145,10 +144,9 @@ static unsigned int kpool_reap(struct kpool *pool, unsigned long *flags)
 static unsigned int kpool_close(struct kpool *pool, enum kpool_state state)
 {
 	unsigned int ended = 0;
-	unsigned long flags;
 
 	might_sleep();
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	/* Keeps the pool from terminating, and so from being freed, while we are in it. */
 	pool->holds++;
 	if (pool->state < state) {
@@ -156,13 +154,13 @@ static unsigned int kpool_close(struct kpool *pool, enum kpool_state state)
 		if (state == KPOOL_STOP)
 			ended = kpool_stop(pool);
 		kpool_rebalance(pool);
-		ended += kpool_reap(pool, &flags);
+		ended += kpool_reap(pool);
 		kpool_rebalance(pool);
 	}
 	pool->holds--;
 	if (kpool_can_terminate(pool))
-		kpool_terminate(pool, &flags);
-	kpool_unlock(pool, flags);
+		kpool_terminate(pool);
+	kpool_unlock(pool);
 	return ended;
 }
 

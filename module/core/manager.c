@@ -75,7 +75,7 @@ static int kpool_create_thread(struct kpool *pool)
 }
 
 /* Each step does one thing, and returns false if there was nothing to do. */
-static bool kpool_spawn_step(struct kpool *pool, unsigned long *flags)
+static bool kpool_spawn_step(struct kpool *pool)
 	__must_hold(&pool->idle.lock)
 {
 	int err;
@@ -90,9 +90,9 @@ static bool kpool_spawn_step(struct kpool *pool, unsigned long *flags)
 
 	pool->starting++;
 	pool->unjoined++;
-	kpool_unlock(pool, *flags);
+	kpool_unlock(pool);
 	err = kpool_create_thread(pool);
-	*flags = kpool_lock(pool);
+	kpool_lock(pool);
 	if (err) {
 		pool->unjoined--;
 		kpool_start_ended(pool, err);
@@ -100,7 +100,7 @@ static bool kpool_spawn_step(struct kpool *pool, unsigned long *flags)
 	return true;
 }
 
-static bool kpool_join_step(struct kpool *pool, unsigned long *flags)
+static bool kpool_join_step(struct kpool *pool)
 	__must_hold(&pool->idle.lock)
 {
 	struct kpool_worker *worker;
@@ -109,7 +109,7 @@ static bool kpool_join_step(struct kpool *pool, unsigned long *flags)
 	if (!worker)
 		return false;
 	list_del(&worker->node);
-	kpool_unlock(pool, *flags);
+	kpool_unlock(pool);
 
 	/* Returns only when the thread has left this module's code. */
 	kthread_stop(worker->run.thread);
@@ -117,7 +117,7 @@ static bool kpool_join_step(struct kpool *pool, unsigned long *flags)
 	kfree(worker);
 	cond_resched();
 
-	*flags = kpool_lock(pool);
+	kpool_lock(pool);
 	pool->unjoined--;
 	return true;
 }
@@ -125,11 +125,11 @@ static bool kpool_join_step(struct kpool *pool, unsigned long *flags)
 void kpool_manager(struct work_struct *work)
 {
 	struct kpool *pool = container_of(to_delayed_work(work), struct kpool, manager);
-	unsigned long flags = kpool_lock(pool);
 
+	kpool_lock(pool);
 	/* Joins first: they free memory, and cannot pile up behind a stream of starts. */
-	while (kpool_join_step(pool, &flags) || kpool_spawn_step(pool, &flags))
+	while (kpool_join_step(pool) || kpool_spawn_step(pool))
 		;
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	kpool_try_terminate(pool);
 }

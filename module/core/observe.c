@@ -36,16 +36,16 @@ void kpool_time_run(struct kpool *pool, u64 began_ns, unsigned int weight)
 /* Whether a task that is due has yet to begin, and in *@age the longest wait in jiffies. */
 bool kpool_oldest_waiting(struct kpool *pool, u32 *age)
 {
-	struct list_head *lists[] = { &pool->ready, &pool->queue, &pool->parked };
+	struct kpool_task *heads[] = {
+		kpool_first_ready(pool), kpool_first_queued(pool), kpool_first_of(&pool->parked)
+	};
 	bool any = false;
 	int i;
 
 	*age = 0;
-	for (i = 0; i < ARRAY_SIZE(lists); i++) {
-		struct kpool_task *task = list_first_entry_or_null(lists[i], struct kpool_task, node);
-
-		if (task) {
-			*age = max(*age, (u32)jiffies - task->accepted);
+	for (i = 0; i < ARRAY_SIZE(heads); i++) {
+		if (heads[i]) {
+			*age = max(*age, (u32)jiffies - heads[i]->accepted);
 			any = true;
 		}
 	}
@@ -66,7 +66,7 @@ static unsigned int kpool_ticks_to_ms(u32 ticks)
  */
 void kpool_get_stats(struct kpool *pool, struct kpool_stats *stats)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 	u32 age;
 
 	kpool_oldest_waiting(pool, &age);
@@ -90,7 +90,7 @@ void kpool_get_stats(struct kpool *pool, struct kpool_stats *stats)
 		.spawn_failures = pool->count.spawn_failures,
 		.stalls = pool->count.stalls,
 	};
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 }
 EXPORT_SYMBOL_GPL(kpool_get_stats);
 
@@ -108,11 +108,11 @@ EXPORT_SYMBOL_GPL(kpool_get_stats);
 void kpool_get_histograms(struct kpool *pool, struct kpool_histogram *wait,
 			  struct kpool_histogram *run)
 {
-	unsigned long flags = kpool_lock(pool);
+	unsigned long flags = kpool_lock_irqsave(pool);
 
 	*wait = pool->wait_times;
 	*run = pool->run_times;
-	kpool_unlock(pool, flags);
+	kpool_unlock_irqrestore(pool, flags);
 }
 EXPORT_SYMBOL_GPL(kpool_get_histograms);
 
@@ -151,17 +151,15 @@ static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_
 
 static void kpool_describe_worker(struct kpool_worker *worker, struct kpool_worker_info *info)
 {
-	unsigned long flags;
-
 	memset(info, 0, sizeof(*info));
 	info->pid = task_pid_vnr(worker->run.thread);
 	info->thread_state = task_state_to_char(worker->run.thread);
 
-	flags = kpool_lock(worker->pool);
+	kpool_lock(worker->pool);
 	info->state = worker->stage;
 	if (worker->run.task)
 		kpool_describe_run(&worker->run, info);
-	kpool_unlock(worker->pool, flags);
+	kpool_unlock(worker->pool);
 }
 
 unsigned int kpool_get_workers(struct kpool *pool, struct kpool_worker_info *info,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The five policies: what a saturated pool does with one more task. */
 
-#include "pool.h"
+#include "run.h"
 
 struct kpool_blocked {
 	struct kpool_waiter waiter;
@@ -27,9 +27,8 @@ void kpool_admit_blocked(struct kpool *pool)
 	}
 }
 
-/* The caller holds a reference to @pool. */
-int kpool_block(struct kpool *pool, struct kpool_task *task, unsigned int sleep_state,
-		long timeout, unsigned long *flags)
+static int kpool_block(struct kpool *pool, struct kpool_task *task,
+		       const struct kpool_patience *patience)
 	__must_hold(&pool->idle.lock)
 {
 	struct kpool_blocked blocked = { .waiter.thread = current, .task = task };
@@ -40,9 +39,9 @@ int kpool_block(struct kpool *pool, struct kpool_task *task, unsigned int sleep_
 		return -EDEADLK;
 
 	list_add_tail(&blocked.node, &pool->blocked);
-	kpool_unlock(pool, *flags);
-	err = kpool_sleep(pool, &blocked.waiter, sleep_state, timeout);
-	*flags = kpool_lock(pool);
+	kpool_unlock(pool);
+	err = kpool_sleep(pool, &blocked.waiter, patience->state, patience->timeout);
+	kpool_lock(pool);
 
 	if (blocked.waiter.ended)
 		return blocked.result;
@@ -50,7 +49,7 @@ int kpool_block(struct kpool *pool, struct kpool_task *task, unsigned int sleep_
 	return err;
 }
 
-static int kpool_caller_runs(struct kpool *pool, struct kpool_task *task, unsigned long *flags)
+static int kpool_caller_runs(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_visit visit, *outer = kpool_current_visit();
 
@@ -63,27 +62,26 @@ static int kpool_caller_runs(struct kpool *pool, struct kpool_task *task, unsign
 
 	kpool_enter(pool, &visit);
 	kpool_begin(pool, &visit.run, task, KPOOL_RUN_BODY);
-	kpool_finish(pool, &visit.run, kpool_call(pool, &visit.run, flags), flags);
+	kpool_finish(pool, &visit.run, kpool_call(pool, &visit.run));
 	kpool_leave(&visit);
 	return 0;
 }
 
-static int kpool_discard(struct kpool *pool, struct kpool_task *task, bool oldest,
-			 unsigned long *flags)
+static int kpool_discard(struct kpool *pool, struct kpool_task *task, bool oldest)
 {
 	struct kpool_visit visit, *outer = kpool_current_visit();
-	struct kpool_task *victim = task;
+	struct kpool_task *victim = oldest ? kpool_first_queued(pool) : NULL;
 
 	if (outer && outer->discarding)
 		return -EAGAIN;
 	if (!kpool_claim(pool, task))
 		return -EXDEV;
 
-	if (oldest && !list_empty(&pool->queue)) {
-		victim = list_first_entry(&pool->queue, struct kpool_task, node);
+	if (victim) {
 		kpool_unlink(pool, victim);
 		kpool_accept(pool, task, NULL);
 	} else {
+		victim = task;
 		kpool_count_submit(pool, task);
 	}
 	pool->count.discarded++;
@@ -91,46 +89,54 @@ static int kpool_discard(struct kpool *pool, struct kpool_task *task, bool oldes
 	kpool_enter(pool, &visit);
 	visit.discarding = true;
 	kpool_begin(pool, &visit.run, victim, KPOOL_RUN_DROPPED);
-	kpool_finish(pool, &visit.run, -ENOBUFS, flags);
+	kpool_finish(pool, &visit.run, -ENOBUFS);
 	kpool_leave(&visit);
 	return 0;
 }
 
-/* Step 5 of admission. The caller holds a reference to @pool. */
-int kpool_saturated(struct kpool *pool, struct kpool_task *task, unsigned int sleep_state,
-		    unsigned long *flags)
+static enum kpool_policy kpool_ask_reject_hook(struct kpool *pool, struct kpool_task *task)
 	__must_hold(&pool->idle.lock)
 {
+	struct kpool_visit visit;
+	enum kpool_policy policy;
+
+	/* The hook is the owner's code, which a destroy must wait for. */
+	pool->holds++;
+	kpool_enter(pool, &visit);
+	kpool_unlock(pool);
+	policy = pool->hooks.reject(pool, task);
+	kpool_lock(pool);
+	kpool_leave(&visit);
+	pool->holds--;
+	kpool_rebalance(pool);
+	return policy;
+}
+
+/* Step 5 of admission. The caller holds a reference to @pool. */
+int kpool_saturated(struct kpool *pool, struct kpool_task *task,
+		    const struct kpool_patience *patience)
+{
 	enum kpool_policy policy = pool->config.policy;
-	bool may_wait = sleep_state != TASK_RUNNING;
+	bool may_wait = patience->state != TASK_RUNNING;
+	int err;
 
-	if (pool->hooks.reject) {
-		struct kpool_visit visit;
-		int err;
-
-		/* The hook is the owner's code, which a destroy must wait for. */
-		pool->holds++;
-		kpool_enter(pool, &visit);
-		kpool_unlock(pool, *flags);
-		policy = pool->hooks.reject(pool, task);
-		*flags = kpool_lock(pool);
-		kpool_leave(&visit);
-		pool->holds--;
-		kpool_rebalance(pool);
-
+	if (patience->always_blocks) {
+		policy = KPOOL_BLOCK;
+	} else if (pool->hooks.reject) {
+		policy = kpool_ask_reject_hook(pool, task);
 		err = kpool_admit(pool, task);
 		if (err != -EAGAIN)
 			return err;
 	}
 
 	if (policy == KPOOL_BLOCK && may_wait)
-		return kpool_block(pool, task, sleep_state, MAX_SCHEDULE_TIMEOUT, flags);
+		return kpool_block(pool, task, patience);
 	/* A victim whose done is still running can have no other callback yet. */
 	if (kpool_find_run(pool, task))
 		return -EAGAIN;
 	if (policy == KPOOL_CALLER_RUNS && may_wait)
-		return kpool_caller_runs(pool, task, flags);
+		return kpool_caller_runs(pool, task);
 	if (policy == KPOOL_DISCARD || policy == KPOOL_DISCARD_OLDEST)
-		return kpool_discard(pool, task, policy == KPOOL_DISCARD_OLDEST, flags);
+		return kpool_discard(pool, task, policy == KPOOL_DISCARD_OLDEST);
 	return -EAGAIN;
 }

@@ -31,6 +31,12 @@ static inline bool kpool_cpu_is_spare(void)
 	return !need_resched() && single_task_running();
 }
 
+/* At real-time priority, spinning would keep everything else off the CPU. */
+static inline bool kpool_may_spin(void)
+{
+	return current->prio >= MAX_RT_PRIO;
+}
+
 static inline bool kpool_poll_worthwhile(struct kpool_poll *poll)
 {
 	unsigned int skip = READ_ONCE(poll->skip);
@@ -39,7 +45,7 @@ static inline bool kpool_poll_worthwhile(struct kpool_poll *poll)
 		WRITE_ONCE(poll->skip, skip - 1);
 		return false;
 	}
-	return current->prio >= MAX_RT_PRIO && num_online_cpus() > 1 && kpool_cpu_is_spare();
+	return kpool_may_spin() && num_online_cpus() > 1 && kpool_cpu_is_spare();
 }
 
 static inline void kpool_poll_hit(struct kpool_poll *poll)

@@ -43,8 +43,10 @@ struct kpool *kpool_alloc(const struct kpool_config *config, const char *name,
 	mutex_init(&pool->mutex);
 	init_waitqueue_head(&pool->idle);
 	init_waitqueue_head(&pool->events);
-	INIT_LIST_HEAD(&pool->ready);
-	INIT_LIST_HEAD(&pool->queue);
+	INIT_LIST_HEAD(&pool->line);
+	pool->queue = &pool->line;
+	spin_lock_init(&pool->intake.lock);
+	INIT_LIST_HEAD(&pool->intake.tasks);
 	INIT_LIST_HEAD(&pool->parked);
 	INIT_LIST_HEAD(&pool->doomed);
 	INIT_LIST_HEAD(&pool->blocked);
@@ -71,25 +73,25 @@ struct kpool *kpool_alloc(const struct kpool_config *config, const char *name,
 /* Whether the first thread start has ended, and in *@err how. */
 static bool kpool_first_start_ended(struct kpool *pool, int *err)
 {
-	unsigned long flags = kpool_lock(pool);
-	bool ended = pool->threads || pool->spawn_error;
+	bool ended;
 
+	kpool_lock(pool);
+	ended = pool->threads || pool->spawn_error;
 	*err = pool->threads ? 0 : pool->spawn_error;
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	return ended;
 }
 
 int kpool_start(struct kpool *pool)
 {
 	int err = kpool_watch_cpus(pool);
-	unsigned long flags;
 
 	if (err || !(pool->fixed_flags & KPOOL_MEM_RECLAIM))
 		return err;
 
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	kpool_add_worker(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	___wait_event(pool->events, kpool_first_start_ended(pool, &err),
 		      kpool_sleep_state(pool, TASK_UNINTERRUPTIBLE), 0, 0, schedule());
 	if (err) {
@@ -115,7 +117,8 @@ void kpool_retire(struct kpool *pool)
 {
 	kpool_shutdown(pool);
 	kpool_await_termination(pool, MAX_SCHEDULE_TIMEOUT);
-	kpool_unlock(pool, kpool_lock(pool));
+	kpool_lock(pool);
+	kpool_unlock(pool);
 
 	hrtimer_cancel(&pool->deadline_timer);
 	timer_delete_sync(&pool->expiry_timer);

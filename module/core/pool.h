@@ -15,6 +15,9 @@
  * M:  pool->mutex. It is taken before the lock and after the CPU hotplug lock,
  *     and nothing allocates under it.
  * ML: written under both, read under either.
+ * N:  the intake's lock, which nests inside the pool's.
+ * LN: written under both, read under either.
+ * L/N: the intake's lock while the intake is open, and else the pool's.
  * T:  written only by the thread that it describes.
  *
  * The private fields of a task are under the lock of task->pool.
@@ -36,8 +39,8 @@
 
 /* Where a pending task is: task->place. */
 enum kpool_place {
-	KPOOL_AT_READY,		/* on ->ready; active */
-	KPOOL_AT_QUEUE,		/* on ->queue; queued */
+	KPOOL_AT_READY,		/* on ->line, and may go ahead; active */
+	KPOOL_AT_QUEUE,		/* on ->line, and waits for a worker; queued */
 	KPOOL_AT_PARKED,	/* on ->parked, behind its own run; queued */
 	KPOOL_AT_DOOMED,	/* counted as cancelled; on ->doomed or behind its own run */
 	KPOOL_AT_TIMER,		/* on ->deadlines; not counted yet */
@@ -71,6 +74,7 @@ struct kpool_run {
 #define KPOOL_RUN_REPEATS	BIT(5)	/* its task is at KPOOL_AT_REPEAT */
 #define KPOOL_RUN_LAST		BIT(6)	/* it did repeat, and was stopped */
 #define KPOOL_RUN_MUTED		BIT(7)	/* its body is in another task's done: no signal */
+#define KPOOL_RUN_ONCE		BIT(8)	/* see kpool_task_init_once() */
 
 struct kpool_worker {
 	struct kpool_run run;		/* ->task is NULL between tasks */
@@ -94,30 +98,43 @@ struct kpool_visit {
 	bool reaping;			/* ending the tasks of a shutdown */
 };
 
+/* Where submitters queue tasks without meeting the workers. See intake.c. */
+struct kpool_intake {
+	spinlock_t lock;
+	unsigned int credits;		/* N: tasks that it may yet take; 0 while closed */
+	unsigned int granted;		/* N: what ->credits was when ->tasks was empty */
+	struct list_head tasks;		/* N */
+	u32 sample_tick;		/* L/N: jiffies */
+	unsigned int sample_exact;	/* L/N: tasks yet to be timed in that tick */
+	u32 sample_count;		/* L/N */
+};
+
 struct kpool {
 	/* Written for each task. */
 	wait_queue_head_t idle;		/* L: sleeping workers, newest first */
-	struct list_head ready;		/* L: tasks that may go ahead */
-	struct list_head queue;		/* L: tasks that wait for a worker */
+	struct list_head line;		/* L: the ready tasks, and behind them the queue */
+	struct list_head *queue;	/* L: where in ->line the queue starts; &line if empty */
 	unsigned int active;		/* L: ready, or running on a worker */
-	unsigned int queued;		/* L: on ->queue or ->parked */
+	unsigned int queued;		/* L: in the queue, or on ->parked */
 	unsigned int outstanding;	/* L: due submits that have not ended */
-	unsigned int searching;		/* L: workers on their way to ->ready */
+	unsigned int searching;		/* L: workers on their way to ->line */
 	u32 last_begin;			/* L: jiffies */
-	u32 sample_tick;		/* L: jiffies */
-	unsigned int sample_exact;	/* L: tasks yet to be timed in that tick */
+	bool intake_open;		/* LN */
 	unsigned int largest_queued;	/* L */
 	struct {			/* L: as in struct kpool_stats */
 		u64 submitted, completed, failed, rejected, discarded, cancelled, caller_ran;
 		u64 threads_created, spawn_failures, stalls;
 	} count;
 
+	struct kpool_intake intake ____cacheline_aligned_in_smp;
+
 	/* Read for each task. */
 	unsigned int size ____cacheline_aligned_in_smp;	/* L: pool_size */
 	unsigned int threads;		/* L: in the worker loop, and not dismissed */
 	enum kpool_state state;		/* L; read without the lock too */
 	unsigned int drainers;		/* L */
-	u32 epoch;			/* L: rises with each flush */
+	unsigned int refusers;		/* L: runs with KPOOL_RUN_REFUSING */
+	u32 epoch;			/* L: rises with each flush, so never with the intake open */
 	bool expiry_armed;		/* L */
 	bool watchdog_armed;		/* L */
 	bool room_wanted;		/* L: wake ->events when there is room */
@@ -175,31 +192,39 @@ struct kpool_waiter {
 	bool ended;
 };
 
+/* How a submitter that may sleep takes to a saturated pool. */
+struct kpool_patience {
+	unsigned int state;	/* to block in; TASK_RUNNING rules out that and caller-runs */
+	long timeout;
+	bool always_blocks;	/* whatever the policy and the reject hook */
+};
+
 #define kpool_assert_locked(pool)	lockdep_assert_held(&(pool)->idle.lock)
 
-static inline unsigned long kpool_lock(struct kpool *pool)
-	__acquires(&pool->idle.lock)
+static inline struct kpool_task *kpool_first_of(struct list_head *list)
 {
-	unsigned long flags;
-
-	spin_lock_irqsave(&pool->idle.lock, flags);
-	return flags;
+	return list_first_entry_or_null(list, struct kpool_task, node);
 }
 
-void kpool_unlock_and_wake(struct kpool *pool, unsigned long flags) __releases(&pool->idle.lock);
-
-/*
- * Every unlock comes through here, so whenever the lock is free this holds: if a
- * task is ready and a worker sleeps, some worker is searching. That one passes
- * the duty on with its own unlock, so only one wake-up is ever in flight.
- */
-static inline void kpool_unlock(struct kpool *pool, unsigned long flags)
-	__releases(&pool->idle.lock)
+static inline struct kpool_task *kpool_first_ready(struct kpool *pool)
 {
-	if (!pool->searching && !list_empty(&pool->ready) && !list_empty(&pool->idle.head))
-		kpool_unlock_and_wake(pool, flags);
-	else
-		spin_unlock_irqrestore(&pool->idle.lock, flags);
+	struct list_head *first = pool->line.next;
+
+	return first != pool->queue ? list_entry(first, struct kpool_task, node) : NULL;
+}
+
+static inline struct kpool_task *kpool_first_queued(struct kpool *pool)
+{
+	return pool->queue != &pool->line ? list_entry(pool->queue, struct kpool_task, node) : NULL;
+}
+
+/* The head of the queue may go ahead. It stays where it is: only the boundary moves. */
+static inline void kpool_promote_one(struct kpool *pool)
+{
+	list_entry(pool->queue, struct kpool_task, node)->place = KPOOL_AT_READY;
+	pool->queue = pool->queue->next;
+	pool->queued--;
+	pool->active++;
 }
 
 static inline bool kpool_room_left(const struct kpool *pool)
@@ -280,17 +305,7 @@ static inline void kpool_free_slot(struct kpool *pool)
 	pool->active--;
 }
 
-static inline void kpool_make_ready(struct kpool *pool, struct kpool_task *task)
-{
-	list_add_tail(&task->node, &pool->ready);
-	task->place = KPOOL_AT_READY;
-	pool->active++;
-}
-
-/*
- * Functions that take "unsigned long *flags" are entered and left with the lock
- * held, and may drop it in between. Unless noted, the others need the lock.
- */
+/* Unless noted, these need the lock. Those that can call back or sleep drop it meanwhile. */
 
 /* admit.c */
 int kpool_vet(struct kpool *pool, struct kpool_task *task, const struct kpool_run *run);
@@ -298,6 +313,7 @@ int kpool_admit(struct kpool *pool, struct kpool_task *task);
 void kpool_accept(struct kpool *pool, struct kpool_task *task, struct kpool_run *run);
 void kpool_count_submit(struct kpool *pool, struct kpool_task *task);
 void kpool_count_refusal(struct kpool *pool, struct kpool_task *task, int err);
+void kpool_park(struct kpool *pool, struct kpool_task *task, struct kpool_run *run);
 void kpool_unpark(struct kpool *pool, struct kpool_task *task);
 
 /* While a drain waits, only the pool's own tasks may submit. */
@@ -306,11 +322,13 @@ static inline bool kpool_drain_refuses(const struct kpool *pool)
 	return unlikely(pool->drainers) && pool->state == KPOOL_RUNNING && !kpool_inside(pool);
 }
 
+/* intake.c */
+void kpool_open_intake(struct kpool *pool);
+void kpool_empty_intake(struct kpool *pool, bool keep_open);
+
 /* policy.c */
-int kpool_saturated(struct kpool *pool, struct kpool_task *task, unsigned int sleep_state,
-		    unsigned long *flags);
-int kpool_block(struct kpool *pool, struct kpool_task *task, unsigned int sleep_state,
-		long timeout, unsigned long *flags);
+int kpool_saturated(struct kpool *pool, struct kpool_task *task,
+		    const struct kpool_patience *patience);
 void kpool_admit_blocked(struct kpool *pool);
 
 /* balance.c */
@@ -318,12 +336,8 @@ void kpool_add_worker(struct kpool *pool);
 void kpool_rebalance(struct kpool *pool);
 void kpool_expiry_timer(struct timer_list *timer);
 
-/* run.c */
-void kpool_begin(struct kpool *pool, struct kpool_run *run, struct kpool_task *task,
-		 unsigned int run_flags);
-int kpool_call(struct kpool *pool, struct kpool_run *run, unsigned long *flags);
-void kpool_finish(struct kpool *pool, struct kpool_run *run, int result, unsigned long *flags);
-void kpool_end_submit(struct kpool *pool, u32 epoch);
+/* run.c; and see run.h */
+void kpool_finish(struct kpool *pool, struct kpool_run *run, int result);
 void kpool_stop_repeating(struct kpool_run *run);
 
 /* interrupt.c */
@@ -364,7 +378,7 @@ void kpool_end_task_waits(struct hlist_head *waiters);
 void kpool_move_task_waits(struct kpool_task *task, struct kpool_run *run);
 void kpool_tell_flushers(struct kpool *pool, u32 epoch);
 int kpool_wait_and_unlock(struct kpool *pool, struct kpool_task *task, unsigned int state,
-			  long timeout, unsigned long flags) __releases(&pool->idle.lock);
+			  long timeout) __releases(&pool->idle.lock);
 
 /* cancel.c */
 void kpool_unlink(struct kpool *pool, struct kpool_task *task);
@@ -392,5 +406,7 @@ bool kpool_oldest_waiting(struct kpool *pool, u32 *age);
 /* watchdog.c */
 void kpool_arm_watchdog(struct kpool *pool);
 void kpool_watchdog(struct work_struct *work);
+
+#include "lock.h"
 
 #endif /* KPOOL_POOL_H */

@@ -119,19 +119,18 @@ static bool kpool_waits_for_itself(struct kpool *pool, struct kpool_task *task,
 
 bool kpool_would_deadlock(struct kpool *pool, struct kpool_task *task)
 {
-	unsigned long flags;
 	bool deadlock;
 
 	if (!kpool_inside(pool))
 		return false;
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	deadlock = kpool_waits_for_itself(pool, task, kpool_find_run(pool, task));
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	return deadlock;
 }
 
 int kpool_wait_and_unlock(struct kpool *pool, struct kpool_task *task, unsigned int state,
-			  long timeout, unsigned long flags)
+			  long timeout)
 	__releases(&pool->idle.lock)
 {
 	struct kpool_task_waiter wait = { .waiter.thread = current };
@@ -140,22 +139,22 @@ int kpool_wait_and_unlock(struct kpool *pool, struct kpool_task *task, unsigned 
 	int err = kpool_waits_for_itself(pool, task, run) ? -EDEADLK : 0;
 
 	if (err || (!pending && !run)) {
-		kpool_unlock(pool, flags);
+		kpool_unlock(pool);
 		return err;
 	}
 
 	hlist_add_head(&wait.node, pending ? &task->waiters : &run->waiters);
 	kpool_get(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 
 	err = kpool_sleep(pool, &wait.waiter, state, timeout);
 	if (err) {
-		flags = kpool_lock(pool);
+		kpool_lock(pool);
 		if (wait.waiter.ended)
 			err = 0;
 		else
 			hlist_del(&wait.node);
-		kpool_unlock(pool, flags);
+		kpool_unlock(pool);
 	}
 	kpool_put(pool);
 	return err;
@@ -167,7 +166,8 @@ static int kpool_wait_state(struct kpool *pool, struct kpool_task *task, unsigne
 	might_sleep();
 	if (timeout < 0)
 		return -EINVAL;
-	return kpool_wait_and_unlock(pool, task, state, timeout, kpool_lock(pool));
+	kpool_lock(pool);
+	return kpool_wait_and_unlock(pool, task, state, timeout);
 }
 
 /**
@@ -217,7 +217,7 @@ void kpool_tell_flushers(struct kpool *pool, u32 epoch)
 }
 
 /* Wait for the submits that are outstanding now. There is at least one. */
-static int kpool_flush_locked(struct kpool *pool, unsigned int state, unsigned long *flags)
+static int kpool_flush_locked(struct kpool *pool, unsigned int state)
 	__must_hold(&pool->idle.lock)
 {
 	struct kpool_flusher flusher = {
@@ -228,9 +228,9 @@ static int kpool_flush_locked(struct kpool *pool, unsigned int state, unsigned l
 	int err;
 
 	list_add_tail(&flusher.node, &pool->flushers);
-	kpool_unlock(pool, *flags);
+	kpool_unlock(pool);
 	err = kpool_sleep(pool, &flusher.waiter, state, MAX_SCHEDULE_TIMEOUT);
-	*flags = kpool_lock(pool);
+	kpool_lock(pool);
 
 	if (flusher.waiter.ended)
 		return 0;
@@ -240,7 +240,6 @@ static int kpool_flush_locked(struct kpool *pool, unsigned int state, unsigned l
 
 static int kpool_flush_state(struct kpool *pool, unsigned int state, bool drain)
 {
-	unsigned long flags;
 	int err = 0;
 
 	might_sleep();
@@ -248,15 +247,15 @@ static int kpool_flush_state(struct kpool *pool, unsigned int state, bool drain)
 		return -EDEADLK;
 
 	kpool_get(pool);
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	pool->drainers += drain;
 	while (pool->outstanding) {
-		err = kpool_flush_locked(pool, state, &flags);
+		err = kpool_flush_locked(pool, state);
 		if (err || !drain)
 			break;
 	}
 	pool->drainers -= drain;
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	kpool_put(pool);
 	return err;
 }

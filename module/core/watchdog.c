@@ -83,16 +83,17 @@ static void kpool_report_stall(struct kpool *pool, u32 stuck)
 void kpool_watchdog(struct work_struct *work)
 {
 	struct kpool *pool = container_of(to_delayed_work(work), struct kpool, watchdog);
-	unsigned long flags = kpool_lock(pool);
-	u32 stuck = kpool_check_stall(pool);
+	u32 stuck;
 
-	kpool_unlock(pool, flags);
+	kpool_lock(pool);
+	stuck = kpool_check_stall(pool);
+	kpool_unlock(pool);
 	if (!stuck)
 		return;
 
 	kpool_report_stall(pool, stuck);
 	/* Last, so that whoever sees the count finds the report in the log. */
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	pool->count.stalls++;
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 }

@@ -6,7 +6,7 @@
 #include <linux/kthread.h>
 #include <linux/sched/signal.h>
 
-#include "pool.h"
+#include "run.h"
 #include "trace.h"
 
 static void kpool_unlist_idle(struct kpool_worker *worker)
@@ -16,22 +16,26 @@ static void kpool_unlist_idle(struct kpool_worker *worker)
 }
 
 /*
- * Wake the newest idle worker, outside the lock so that it does not run into it.
- * By then it may have seen ->woken, run the task and gone, and the pool with it.
- * RCU keeps its task_struct, and a stray wake-up harms no sleeper.
+ * Pick the newest idle worker to search. It is woken after the unlock, so that it
+ * does not run into the lock; by then it may have seen ->woken, run the task and
+ * gone, and the pool with it. RCU keeps its task_struct, and a stray wake-up harms
+ * no sleeper.
  */
-void kpool_unlock_and_wake(struct kpool *pool, unsigned long flags)
-	__releases(&pool->idle.lock)
+struct task_struct *kpool_recruit(struct kpool *pool)
+	__acquires(RCU)
 {
 	struct kpool_worker *worker = list_first_entry(&pool->idle.head, struct kpool_worker,
 						       wait.entry);
-	struct task_struct *thread = worker->run.thread;
 
 	kpool_unlist_idle(worker);
 	pool->searching++;
-
 	rcu_read_lock();
-	spin_unlock_irqrestore(&pool->idle.lock, flags);
+	return worker->run.thread;
+}
+
+void kpool_wake_recruit(struct task_struct *thread)
+	__releases(RCU)
+{
 	wake_up_process(thread);
 	rcu_read_unlock();
 }
@@ -51,14 +55,14 @@ void kpool_dismiss_idle(struct kpool *pool)
 }
 
 /* Sleep until woken to search, or dismissed. */
-static void kpool_worker_sleep(struct kpool_worker *worker, unsigned long *flags)
+static void kpool_worker_sleep(struct kpool_worker *worker)
 	__must_hold(&worker->pool->idle.lock)
 {
 	struct kpool *pool = worker->pool;
 
 	WRITE_ONCE(worker->woken, false);
 	__add_wait_queue_exclusive(&pool->idle, &worker->wait);
-	kpool_unlock(pool, *flags);
+	kpool_unlock(pool);
 
 	for (;;) {
 		/* Its barrier pairs with that of wake_up_process(), which follows ->woken. */
@@ -69,7 +73,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker, unsigned long *flags
 	}
 	__set_current_state(TASK_RUNNING);
 
-	*flags = kpool_lock(pool);
+	kpool_lock_to_work(pool);
 	if (!worker->dismissed)
 		pool->searching--;
 }
@@ -78,7 +82,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker, unsigned long *flags
  * Watch for a task for a moment. The worker counts as searching, so submitters
  * wake nobody; it looks at the list again under the lock whatever it saw here.
  */
-static bool kpool_worker_poll(struct kpool *pool, unsigned long *flags)
+static bool kpool_worker_poll(struct kpool *pool)
 	__must_hold(&pool->idle.lock)
 {
 	if (pool->searching || (pool->fixed_flags & KPOOL_NO_POLL) ||
@@ -86,10 +90,10 @@ static bool kpool_worker_poll(struct kpool *pool, unsigned long *flags)
 		return false;
 
 	pool->searching++;
-	kpool_unlock(pool, *flags);
+	kpool_unlock(pool);
 	/* Only a hint, and no task is touched through it. */
-	kpool_poll_until(&pool->work_poll, !data_race(list_empty(&pool->ready)));
-	*flags = kpool_lock(pool);
+	kpool_poll_until(&pool->work_poll, !data_race(list_empty(&pool->line)));
+	kpool_lock(pool);
 	pool->searching--;
 	return true;
 }
@@ -100,7 +104,7 @@ static bool kpool_worker_must_pause(const struct kpool *pool)
 }
 
 /* The next task, taken off the ready list; or NULL, and the thread no longer counts. */
-static struct kpool_task *kpool_worker_next(struct kpool_worker *worker, unsigned long *flags)
+static struct kpool_task *kpool_worker_next(struct kpool_worker *worker)
 	__must_hold(&worker->pool->idle.lock)
 {
 	struct kpool *pool = worker->pool;
@@ -108,21 +112,24 @@ static struct kpool_task *kpool_worker_next(struct kpool_worker *worker, unsigne
 	bool polled = false;
 
 	if (unlikely(kpool_worker_must_pause(pool))) {
-		kpool_unlock(pool, *flags);
+		/* Still searching, or each worker that preempts one would wake yet another. */
+		pool->searching++;
+		kpool_unlock(pool);
 		cond_resched();
 		try_to_freeze();
-		*flags = kpool_lock(pool);
+		kpool_lock_to_work(pool);
+		pool->searching--;
 	}
 
 	while (likely(pool->threads <= pool->size)) {
-		task = list_first_entry_or_null(&pool->ready, struct kpool_task, node);
+		task = kpool_first_ready(pool);
 		if (task) {
 			list_del(&task->node);
 			return task;
 		}
-		polled = !polled && kpool_worker_poll(pool, flags);
+		polled = !polled && kpool_worker_poll(pool);
 		if (!polled) {
-			kpool_worker_sleep(worker, flags);
+			kpool_worker_sleep(worker);
 			if (worker->dismissed)
 				return NULL;
 		}
@@ -131,8 +138,7 @@ static struct kpool_task *kpool_worker_next(struct kpool_worker *worker, unsigne
 	return NULL;
 }
 
-static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *task,
-			     unsigned long *flags)
+static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *task)
 {
 	struct kpool_run *run = &worker->run;
 	struct kpool *pool = worker->pool;
@@ -147,7 +153,7 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 	run->began = jiffies;
 	pool->last_begin = run->began;
 	kpool_begin(pool, run, task, KPOOL_RUN_BODY);
-	result = kpool_call(pool, run, flags);
+	result = kpool_call(pool, run);
 
 	if (weight)
 		kpool_time_run(pool, began_ns, weight);
@@ -155,7 +161,13 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 	if (unlikely(result < 0))
 		pool->count.failed++;
 	kpool_free_slot(pool);
-	kpool_finish(pool, run, result, flags);
+	if (run->done || unlikely(run->flags)) {
+		kpool_finish(pool, run, result);
+	} else {
+		/* All that kpool_finish() would do for a task with nothing to follow. */
+		kpool_end_run(pool, run);
+		kpool_rebalance(pool);
+	}
 }
 
 static int kpool_worker_set_up(struct kpool_worker *worker)
@@ -179,19 +191,19 @@ int kpool_worker_main(void *data)
 	struct kpool_worker *worker = data;
 	struct kpool *pool = worker->pool;
 	int err = kpool_worker_set_up(worker);
-	unsigned long flags = kpool_lock(pool);
 	struct kpool_task *task;
 
+	kpool_lock(pool);
 	kpool_start_ended(pool, err);
 	if (!err) {
 		trace_kpool_worker_start(pool);
 		worker->stage = KPOOL_WORKER_IDLE;
-		while ((task = kpool_worker_next(worker, &flags)))
-			kpool_worker_run(worker, task, &flags);
+		while ((task = kpool_worker_next(worker)))
+			kpool_worker_run(worker, task);
 		trace_kpool_worker_exit(pool);
 	}
 	worker->stage = KPOOL_WORKER_EXITING;
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 
 	if (!err && pool->hooks.worker_exit)
 		pool->hooks.worker_exit(pool, worker->context);
@@ -200,10 +212,10 @@ int kpool_worker_main(void *data)
 	list_del(&worker->node);
 	mutex_unlock(&pool->mutex);
 
-	flags = kpool_lock(pool);
+	kpool_lock(pool);
 	list_add_tail(&worker->node, &pool->leavers);
 	kpool_kick_manager(pool);
-	kpool_unlock(pool, flags);
+	kpool_unlock(pool);
 	return 0;
 }
 

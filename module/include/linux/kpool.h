@@ -53,9 +53,10 @@ struct kpool_task {
 	u32 accepted;
 	u32 accepted_ns;
 	u16 disabled;
-	u8 place;
-	u8 weight : 7;
+	u8 weight;
+	u8 place : 6;
 	u8 periodic : 1;
+	u8 once : 1;
 };
 
 /**
