@@ -6,15 +6,8 @@
 #include "pool.h"
 #include "trace.h"
 
-/* Tasks timed in each tick before sampling sets in, and then one in 2^this. */
-#define KPOOL_SAMPLE_EXACT	8
-#define KPOOL_SAMPLE_BITS	6
-
-/*
- * How many tasks this one stands for in the histograms, or 0 if it is not timed.
- * Hashing the count keeps the choice from falling into step with a load's rhythm.
- */
-static __always_inline unsigned int kpool_sample_weight(struct kpool_intake *intake, u32 now)
+/* Hashing the count keeps the choice from falling into step with a load's rhythm. */
+static __always_inline enum kpool_timing kpool_choose_timing(struct kpool_intake *intake, u32 now)
 {
 	if (unlikely(intake->sample_tick != now)) {
 		intake->sample_tick = now;
@@ -22,20 +15,21 @@ static __always_inline unsigned int kpool_sample_weight(struct kpool_intake *int
 	}
 	if (unlikely(intake->sample_exact)) {
 		intake->sample_exact--;
-		return 1;
+		return KPOOL_TIMED_EXACTLY;
 	}
-	return hash_32(++intake->sample_count, KPOOL_SAMPLE_BITS) ? 0 : BIT(KPOOL_SAMPLE_BITS);
+	return hash_32(++intake->sample_count, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED :
+								   KPOOL_TIMED_AS_SAMPLE;
 }
 
 /* Note when a task was accepted, whichever way it came in. */
 static __always_inline void kpool_stamp(struct kpool *pool, struct kpool_task *task)
 {
 	u32 now = jiffies;
-	unsigned int weight = kpool_sample_weight(&pool->intake, now);
+	enum kpool_timing timing = kpool_choose_timing(&pool->intake, now);
 
-	task->weight = weight;
+	task->timing = timing;
 	task->accepted = now;
-	if (unlikely(weight))
+	if (unlikely(timing))
 		task->accepted_ns = ktime_get_ns();
 }
 

@@ -7,8 +7,9 @@
 
 #include "pool.h"
 
-static void kpool_record(struct kpool_histogram *histogram, u64 ns, unsigned int weight)
+static void kpool_record(struct kpool_histogram *histogram, u64 ns, enum kpool_timing timing)
 {
+	unsigned int weight = timing == KPOOL_TIMED_AS_SAMPLE ? BIT(KPOOL_SAMPLE_BITS) : 1;
 	unsigned int bucket = fls64(div_u64(ns, NSEC_PER_USEC));
 
 	histogram->buckets[min_t(unsigned int, bucket, KPOOL_HISTOGRAM_BUCKETS - 1)] += weight;
@@ -24,13 +25,13 @@ u64 kpool_time_wait(struct kpool *pool, const struct kpool_task *task)
 	/* The task has room for 32 bits of nanoseconds, which last for 4 s. */
 	kpool_record(&pool->wait_times,
 		     ticks < 2 * HZ ? (u32)now - task->accepted_ns : jiffies64_to_nsecs(ticks),
-		     task->weight);
+		     task->timing);
 	return now;
 }
 
-void kpool_time_run(struct kpool *pool, u64 began_ns, unsigned int weight)
+void kpool_time_run(struct kpool *pool, u64 began_ns, enum kpool_timing timing)
 {
-	kpool_record(&pool->run_times, ktime_get_ns() - began_ns, weight);
+	kpool_record(&pool->run_times, ktime_get_ns() - began_ns, timing);
 }
 
 /* Whether a task that is due has yet to begin, and in *@age the longest wait in jiffies. */

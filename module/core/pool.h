@@ -47,6 +47,16 @@ enum kpool_place {
 	KPOOL_AT_REPEAT,	/* periodic, and in a run */
 };
 
+/* Whether a task is timed for the histograms: task->timing. */
+enum kpool_timing {
+	KPOOL_UNTIMED,
+	KPOOL_TIMED_EXACTLY,	/* one of the first KPOOL_SAMPLE_EXACT of its tick */
+	KPOOL_TIMED_AS_SAMPLE,	/* stands for 2^KPOOL_SAMPLE_BITS of the rest */
+};
+
+#define KPOOL_SAMPLE_EXACT	8
+#define KPOOL_SAMPLE_BITS	6
+
 /*
  * The busy record of a submit, from the start of run until done has returned.
  * The task may be freed meanwhile, so all that is needed of it is copied here.
@@ -400,7 +410,7 @@ void kpool_try_terminate(struct kpool *pool);
 
 /* observe.c */
 u64 kpool_time_wait(struct kpool *pool, const struct kpool_task *task);
-void kpool_time_run(struct kpool *pool, u64 began_ns, unsigned int weight);
+void kpool_time_run(struct kpool *pool, u64 began_ns, enum kpool_timing timing);
 bool kpool_oldest_waiting(struct kpool *pool, u32 *age);
 
 /* watchdog.c */

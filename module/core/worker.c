@@ -142,8 +142,8 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 {
 	struct kpool_run *run = &worker->run;
 	struct kpool *pool = worker->pool;
-	unsigned int weight = task->weight;
-	u64 began_ns = weight ? kpool_time_wait(pool, task) : 0;
+	enum kpool_timing timing = task->timing;
+	u64 began_ns = timing ? kpool_time_wait(pool, task) : 0;
 	int result;
 
 	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
@@ -155,8 +155,8 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 	kpool_begin(pool, run, task, KPOOL_RUN_BODY);
 	result = kpool_call(pool, run);
 
-	if (weight)
-		kpool_time_run(pool, began_ns, weight);
+	if (timing)
+		kpool_time_run(pool, began_ns, timing);
 	pool->count.completed++;
 	if (unlikely(result < 0))
 		pool->count.failed++;

@@ -105,7 +105,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	if (output_max)
 		memset(req->payload, 0, output_max);
 
-	kpool_task_init(&req->task, kpool_req_run, kpool_req_done);
+	kpool_task_init_once(&req->task, kpool_req_run, kpool_req_done);
 	req->client = batch->client;
 	req->submitter = batch->submitter;
 	req->cookie = request->cookie;
@@ -188,15 +188,8 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 {
-	struct kpool *pool = batch->client->pool;
-	int err;
+	int err = batch->execute(batch->client->pool, &req->task);
 
-	/*
-	 * The request that had this memory may still be returning from its done. The
-	 * pool would take ours for the same task again, and accept it whatever its bounds.
-	 */
-	err = kpool_wait_killable(pool, &req->task, MAX_SCHEDULE_TIMEOUT) ?:
-	      batch->execute(pool, &req->task);
 	WRITE_ONCE(batch->caller.in_pool, false);
 	/* Once accepted, the request is no longer ours to look at. */
 	if (likely(!err))

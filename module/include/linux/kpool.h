@@ -53,8 +53,8 @@ struct kpool_task {
 	u32 accepted;
 	u32 accepted_ns;
 	u16 disabled;
-	u8 weight;
-	u8 place : 6;
+	u8 place;
+	u8 timing : 2;
 	u8 periodic : 1;
 	u8 once : 1;
 };
@@ -251,8 +251,8 @@ int kpool_await_termination(struct kpool *pool, long timeout);
 int kpool_await_termination_killable(struct kpool *pool, long timeout);
 
 /* Tasks */
-void kpool_task_init(struct kpool_task *task, int (*run)(struct kpool_task *),
-		     void (*done)(struct kpool_task *, int result));
+void kpool_task_init(struct kpool_task *task, int (*run)(struct kpool_task *task),
+		     void (*done)(struct kpool_task *task, int result));
 int kpool_execute(struct kpool *pool, struct kpool_task *task);
 int kpool_execute_atomic(struct kpool *pool, struct kpool_task *task);
 int kpool_execute_timeout(struct kpool *pool, struct kpool_task *task, long timeout);
