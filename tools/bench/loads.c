@@ -85,7 +85,7 @@ static void bench_irq_handler(struct irq_work *irq)
 
 static void bench_irq_pass(struct bench_stream *stream)
 {
-	stream->irq = IRQ_WORK_INIT_HARD(bench_irq_handler);
+	init_irq_work(&stream->irq, bench_irq_handler);
 	while (stream->next < stream->run->tasks && !stream->err) {
 		irq_work_queue(&stream->irq);
 		irq_work_sync(&stream->irq);
@@ -311,8 +311,8 @@ static int bench_submit_from_timer(struct bench_run *run)
 
 	*ticker = (struct bench_ticker){ .run = run };
 	init_completion(&ticker->ended);
-	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED_HARD);
+	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
+	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
 	wait_for_completion(&ticker->ended);
 	hrtimer_cancel(&ticker->timer);
 	bench_flush(run->executor);
