@@ -127,6 +127,9 @@ static const char *kpool_import_settings(const struct kpool_setup *args, unsigne
 		return "fields has a bit that this call does not take";
 	if (settings->flags & ~KPOOL_USER_FLAGS)
 		return "flags may have only eager, core_timeout, no_poll and freezable";
+	/* The core would allow it on a driver's pool, but that is for the driver to choose. */
+	if ((args->fields & KPOOL_SET_QUEUE_CAPACITY) && settings->queue_capacity == KPOOL_UNBOUNDED)
+		return "queue_capacity must be 0 to 16777216";
 	if (settings->reserved)
 		return "reserved must be 0";
 
