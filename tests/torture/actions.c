@@ -298,6 +298,14 @@ static void act(struct arena *arena, unsigned int choices, struct rnd_state *rng
 {
 	unsigned int total = 0, pick, i;
 
+	if (arena->calm && !one_in(rng, 8)) {
+		if (choices == NR_ATOMIC_ACTIONS || one_in(rng, 3))
+			submit_atomic(arena, rng);
+		else
+			(one_in(rng, 2) ? submit : flood)(arena, rng);
+		return;
+	}
+
 	for (i = 0; i < choices; i++)
 		total += actions[i].weight;
 	pick = below(rng, total);

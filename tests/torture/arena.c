@@ -10,7 +10,7 @@
 
 /* What the user-space partner keeps to when it retunes an open arena. */
 #define OPEN_MAX_SIZE		8
-#define OPEN_MAX_CAPACITY	16
+#define OPEN_MAX_CAPACITY	32
 /* Tasks that need no room: resubmitted, due, or at the address of one that is still running. */
 #define OVERFILL(arena)		(NR_SHARED + 1 + NR_NOMADS + 4 * NR_ACTORS + 2 * (arena)->max_size)
 
@@ -161,6 +161,8 @@ static void some_config(struct arena *arena, struct kpool_config *config, struct
 	config->core_size = below(rng, config->max_size + 1);
 	if (arena->max_capacity == KPOOL_UNBOUNDED && one_in(rng, 2))
 		config->queue_capacity = KPOOL_UNBOUNDED;
+	else if (arena->calm)
+		config->queue_capacity = 16 + below(rng, 17);
 	else
 		config->queue_capacity = below(rng, min(arena->max_capacity, 64U) + 1);
 	config->keep_alive_ms = 1 + below(rng, one_in(rng, 4) ? 4 : 100);
@@ -268,6 +270,9 @@ static struct arena *arena_create(unsigned int index, struct rnd_state *rng)
 	arena->max_size = arena->open ? OPEN_MAX_SIZE : sizes[below(rng, ARRAY_SIZE(sizes))];
 	arena->max_capacity = arena->open ? OPEN_MAX_CAPACITY :
 			      capacities[below(rng, ARRAY_SIZE(capacities))];
+	arena->calm = one_in(rng, 3);
+	if (arena->calm)
+		arena->max_capacity = max_t(unsigned int, arena->max_capacity, OPEN_MAX_CAPACITY);
 	for (i = 0; i < NR_SHARED; i++)
 		job_init(&arena->shared[i], i < NR_UNTIMED ? JOB_SHARED : JOB_TIMED, arena, rng);
 	kpool_future_init(&arena->future, shared_future_run);

@@ -163,8 +163,13 @@ static void meddle(struct job *job, struct rnd_state *rng)
 	bool shared = job->kind == JOB_SHARED || job->kind == JOB_TIMED;
 	struct arena *arena = job->arena;
 	struct kpool *pool = arena->pool;
+	unsigned int choice = below(rng, 32);
 
-	switch (below(rng, 32)) {
+	/* Anything but a submit closes the pool's intake. */
+	if (arena->calm && choice > 8 && !one_in(rng, 8))
+		return;
+
+	switch (choice) {
 	case 0 ... 4:
 		if (shared)
 			job_submit(arena, job, below(rng, job->kind == JOB_TIMED ?

@@ -31,13 +31,14 @@ static const struct role {
 	{ "keeper", NR_ARENAS, .step = keeper_step },
 	{ "actor", NR_ACTORS, actor_start, actor_step, actor_stop },
 	{ "soloist", 1, .step = soloist_step },
+	{ "registrar", 1, .step = registrar_step },
 };
 
 static struct member {
 	struct actor actor;
 	const struct role *role;
 	bool gone;
-} cast[NR_ARENAS + NR_ACTORS + 1];
+} cast[NR_ARENAS + NR_ACTORS + 2];
 
 static unsigned int cast_size;
 static struct task_struct *monitor;
@@ -159,7 +160,7 @@ static void report_tallies(void)
 		TALLY(shut_out), TALLY(moved), TALLY(interrupted), TALLY(killed),
 		TALLY(from_hardirq), TALLY(from_softirq), TALLY(waits), TALLY(flushes),
 		TALLY(futures), TALLY(retunes), TALLY(snapshots), TALLY(failed_starts),
-		TALLY(pools), TALLY(solos), TALLY(failures),
+		TALLY(pools), TALLY(solos), TALLY(unregisters), TALLY(failures),
 	};
 	char line[640];
 	int len = 0, i;

@@ -11,7 +11,7 @@
 #include "torture.h"
 
 #define SOLO_MAX_SIZE		4
-#define SOLO_MAX_CAPACITY	3
+#define SOLO_MAX_CAPACITY	24
 #define SOLO_ROUNDS		24
 
 struct solo {
@@ -66,8 +66,6 @@ static void fill(struct solo *solo)
 	complete_all(&solo->gate);
 	for (i = 0; i < taken; i++)
 		wait_for_completion(&solo->ended);
-	/* A task that is still in its done would be taken without needing room. */
-	kpool_flush(solo->pool);
 }
 
 static void submit_first(struct solo *solo)
@@ -82,6 +80,19 @@ static void lone_task(struct solo *solo)
 	complete(&solo->gate);
 	submit_first(solo);
 	wait_for_completion(&solo->ended);
+}
+
+/* Submits race with workers that run out of tasks. */
+static void stream(struct solo *solo, struct rnd_state *rng)
+{
+	unsigned int count = 1 + below(rng, solo->config.max_size + solo->config.queue_capacity), i;
+
+	begin_round(solo);
+	complete_all(&solo->gate);
+	for (i = 0; i < count; i++)
+		check(!kpool_execute(solo->pool, &solo->notes[i].task), "a pool with room refused");
+	for (i = 0; i < count; i++)
+		wait_for_completion(&solo->ended);
 }
 
 static enum hrtimer_restart solo_timer(struct hrtimer *timer)
@@ -108,11 +119,15 @@ static void play(struct solo *solo, struct rnd_state *rng)
 	int i;
 
 	for (i = 0; i < SOLO_ROUNDS; i++) {
-		if (one_in(rng, 4)) {
-			kpool_flush(solo->pool);
-			fill(solo);
-		} else {
+		if (one_in(rng, 2)) {
 			lone_task(solo);
+		} else {
+			/* A task that is still in its done would be taken without needing room. */
+			kpool_flush(solo->pool);
+			if (one_in(rng, 2))
+				fill(solo);
+			else
+				stream(solo, rng);
 		}
 		/* Keep-alive ends within two ticks of its time. */
 		if (one_in(rng, 2))
@@ -131,7 +146,7 @@ void soloist_step(struct actor *soloist)
 
 	config->max_size = 1 + below(rng, SOLO_MAX_SIZE);
 	config->core_size = below(rng, config->max_size + 1);
-	config->queue_capacity = below(rng, SOLO_MAX_CAPACITY + 1);
+	config->queue_capacity = below(rng, one_in(rng, 2) ? 4 : SOLO_MAX_CAPACITY + 1);
 	config->keep_alive_ms = one_in(rng, 2) ? 1 : 60000;
 	config->flags = prandom_u32_state(rng) &
 			(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_MEM_RECLAIM);

@@ -26,7 +26,7 @@
 extern struct tallies {
 	atomic_long_t accepted, refused, runs, cancelled, discarded, shut_out, moved, interrupted;
 	atomic_long_t killed, from_hardirq, from_softirq, waits, flushes, futures, retunes;
-	atomic_long_t snapshots, failed_starts, pools, solos, failures;
+	atomic_long_t snapshots, failed_starts, pools, solos, unregisters, failures;
 } tallies;
 
 #define tally(name) atomic_long_inc(&tallies.name)
@@ -90,6 +90,7 @@ struct arena {
 	unsigned int max_size, max_capacity;	/* no retune goes above these */
 	bool lossless;			/* never drops a task, as JOB_BARE needs */
 	bool open;			/* to programs and nomads, which skip its books */
+	bool calm;			/* has a deep queue, and sees little but submits */
 	bool hooked, shaky;		/* shaky: many of its threads fail to start */
 	bool closing, stopping, closed;	/* before a shutdown, one that is "now", after */
 	u32 seed;
@@ -163,6 +164,9 @@ extern struct job nomads[NR_NOMADS];
 void actor_start(struct actor *actor);
 void actor_step(struct actor *actor);
 void actor_stop(struct actor *actor);
+
+/* op.c */
+void registrar_step(struct actor *registrar);
 
 /* solo.c */
 void soloist_step(struct actor *soloist);
