@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Targets that run in QEMU, and what they ask of make in turn.
 
-.PHONY: python demo bench test test-all lint lists kselftest guest-files host-files
+.PHONY: python demo bench test test-all test-install docs lint lists kselftest guest-files host-files
 
 python:
 	@tools/vm/need python3
@@ -19,6 +19,12 @@ test: python
 
 test-all: python
 	@tests/run-all
+
+test-install: python
+	@tests/install/run $(URL)
+
+docs: python
+	tools/api-reference
 
 lint: python
 	@tools/lint
@@ -39,7 +45,7 @@ kselftest: $(KSELFTEST_FILES)
 
 $(KSELFTEST_FILES) &:
 	@mkdir -p $(KSELFTEST)
-	source=$$(tools/vm/kernel-source) && \
+	source=$$(tools/vm/kernel source) && \
 		cp $(addprefix "$$source"/tools/testing/selftests/,$(KSELFTEST_SOURCES)) $(KSELFTEST)
 
 ifneq ($(filter tests/%,$(PARTS)),)

@@ -11,6 +11,10 @@ from .host import JOBS, ROOT, Word, call, locked, need
 
 # Kbuild's products, which a plain "make" leaves among the sources.
 PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".cmd", ".d", ".order", ".symvers", ".pyc")
+# An outer make's variables and job server are not meant for this one.
+MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", JOBS, "--no-print-directory")
+# No debug information, and the frame limit of any 64-bit kernel rather than tinyconfig's.
+QUICK = ("CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_FRAME_WARN=2048")
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,11 @@ def all_parts() -> list[str]:
 
 
 def make(*arguments: Word, wrapper: Sequence[Word] = ()) -> str:
-    # An outer make's variables and job server are not meant for this one.
-    return call(*wrapper, "env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", JOBS,
-                "--no-print-directory", *arguments)
+    return call(*wrapper, *MAKE, *arguments)
+
+
+def extra_modules(parts: Sequence[str]) -> str:
+    return "KPOOL_EXTRA=" + " ".join(f"{part}/" for part in parts if (ROOT / part / "Kbuild").exists())
 
 
 def mirror_sources(tree: Path) -> None:
@@ -48,13 +54,10 @@ def mirror_sources(tree: Path) -> None:
 
 def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables: Sequence[str],
             debug_info: bool = False) -> list[Path]:
-    extra = " ".join(f"{part}/" for part in parts if (ROOT / part / "Kbuild").exists())
     with locked(tree):
         mirror_sources(tree)
-        make("-C", kernel.kdir, f"M={tree}", f"KPOOL_EXTRA={extra}", "CONFIG_DEBUG_INFO=",
-             "CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_FRAME_WARN=2048",
-             f"CFLAGS_MODULE={'-g' if debug_info else ''}",
-             *variables, "modules", wrapper=kernel.wrapper)
+        make("-C", kernel.kdir, f"M={tree}", extra_modules(parts), *QUICK,
+             f"CFLAGS_MODULE={'-g' if debug_info else ''}", *variables, "modules", wrapper=kernel.wrapper)
     return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
 
 

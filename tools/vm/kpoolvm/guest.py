@@ -67,7 +67,8 @@ def accelerator(kernel: Kernel, options: Options) -> list[str]:
 
 def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
     arguments = ["console=ttyS0", "quiet", "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
-                 "panic=-1", "oops=panic", "tsc=reliable", "no_timer_check"]
+                 "panic=-1", "oops=panic", "sysctl.kernel.hung_task_panic=1", "tsc=reliable",
+                 "no_timer_check"]
     # A data race harms no later report, so one run may as well show them all.
     if kernel.flavour != "kcsan":
         arguments.append("panic_on_warn=1")
@@ -89,7 +90,10 @@ def running(command: Sequence[str], stdin: int | None, stdout: int | None) -> It
             process.kill()
 
 
-def emulate(command: list[str], options: Options, sink: Callable[[bytes], None]) -> list[str]:
+def emulate(kernel: Kernel, options: Options, work: Path, sink: Callable[[bytes], None]) -> list[str]:
+    """Boot work/initramfs, and return the timeout as a fault if there was one."""
+    need("qemu-system-x86")
+    command = qemu_command(kernel, options, work)
     if not options.command:
         subprocess.run(command)
         return []
@@ -110,10 +114,16 @@ def emulate(command: list[str], options: Options, sink: Callable[[bytes], None])
     return [f"timed out after {options.timeout:g} s"] if expired.is_set() else []
 
 
+def reports(console: Path) -> list[str]:
+    text = console.read_text(errors="replace")
+    if first := REPORT.search(text):
+        return ["\n".join(["the kernel reported:", *text[first.start():].splitlines()[:REPORT_LINES]])]
+    return []
+
+
 def judge(work: Path, options: Options, faults: list[str]) -> Outcome:
-    console = (work / "console").read_text(errors="replace")
-    if report := REPORT.search(console):
-        faults.append("the kernel reported:\n" + "\n".join(console[report.start():].splitlines()[:REPORT_LINES]))
+    report = reports(work / "console")
+    faults = faults + report
 
     if subprocess.run(["tar", "-xzmf", "returned"], cwd=work, stderr=subprocess.DEVNULL).returncode or \
             not (work / "verdict").exists():
@@ -139,7 +149,6 @@ def keep_coverage(work: Path, build: Build) -> None:
 def run(kernel: Kernel, build: Build, options: Options,
         sink: Callable[[bytes], None] = write_through) -> Outcome:
     """Run a command in a new guest. The console is kept in the build directory."""
-    need("qemu-system-x86")
     with tempfile.TemporaryDirectory(prefix="kpool-vm.") as name, contextlib.ExitStack() as stack:
         work = Path(name)
         root = work / "root"
@@ -161,6 +170,6 @@ def run(kernel: Kernel, build: Build, options: Options,
         if options.show_console:
             stack.enter_context(running(["tail", "-s0.1", "-f", str(console)], None, sys.stderr.fileno()))
 
-        outcome = judge(work, options, emulate(qemu_command(kernel, options, work), options, sink))
+        outcome = judge(work, options, emulate(kernel, options, work, sink))
         keep_coverage(work, build)
     return outcome

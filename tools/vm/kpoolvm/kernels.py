@@ -9,6 +9,7 @@ from pathlib import Path
 from .host import ROOT, VM, Failure, Word, cached, call, call_long, need, say
 
 SOURCE_PACKAGE = "linux-source-6.12"
+BUILD_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "lz4"]
 NEWEST_SUITE = "trixie"
 
 # Flavours built from source, and their fragments in configs/.
@@ -56,7 +57,7 @@ def built(flavour: str) -> Kernel:
     digest = hashlib.sha256("".join(options).encode()).hexdigest()[:12]
 
     def build(entry: Path) -> None:
-        need("bc", "bison", "flex", "libelf-dev", "libssl-dev", "lz4")
+        need(*BUILD_PACKAGES)
         call_long(f"Building the {flavour} kernel, once; about ten minutes on two cores",
                   Path(f"{entry}.log"), VM / "build-kernel", source(), entry, *fragments)
 
@@ -102,9 +103,9 @@ def stock(flavour: str) -> Kernel:
     return Kernel(flavour, *unpacked(flavour, root), module_root=root)
 
 
-def mirror(label: str = "Debian") -> str:
+def mirror() -> str:
     """The archive that this machine's apt uses."""
-    found = call("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()
+    found = call("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not found:
         raise Failure("apt knows no Debian mirror; run apt-get update")
     return found[0]
