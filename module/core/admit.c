@@ -205,7 +205,6 @@ static int kpool_execute_with(struct kpool *pool, struct kpool_task *task,
  * done, before it returns.
  * Return: 0 if the submit will end, or has ended, as struct kpool_task
  * describes. Otherwise nothing is called, and the error is:
- *
  * * %-EBUSY - the task is accepted already and has not begun
  * * %-EAGAIN - saturated, under %KPOOL_ABORT; or a discard or a run in the
  *   caller would nest too deep
