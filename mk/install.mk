@@ -107,6 +107,7 @@ deb:
 	rm -rf build/deb
 	mkdir -p build/deb/kpool
 	tar -c --exclude=./build --exclude=./.git --exclude=__pycache__ . | tar -xC build/deb/kpool
-	cd build/deb/kpool && env -u MAKEFLAGS dpkg-buildpackage --no-sign
+	cd build/deb/kpool && env -u MAKEFLAGS DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS noautodbgsym" \
+		dpkg-buildpackage --no-sign
 	lintian --fail-on error,warning build/deb/*.changes
 	@ls build/deb/*.deb
