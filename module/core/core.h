@@ -39,14 +39,31 @@ int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned
 		 const char **why);
 
 /*
- * kpool_task_init() for a task with a done that is submitted once, and never waited
- * for. The pool forgets its address before done, which may reuse the memory for a
- * new task at once.
+ * A task on behalf of a program. It has a done, is submitted once, and is never
+ * waited for: the pool forgets its address before done, which may reuse the memory
+ * for a new task at once. Operators are shown @what in place of its function, and
+ * who asked for it; both must stay valid until done is called.
  */
-static inline void kpool_task_init_once(struct kpool_task *task, int (*run)(struct kpool_task *),
-					void (*done)(struct kpool_task *, int result))
+struct kpool_errand {
+	struct kpool_task task;
+	const char *what;
+	struct pid *submitter;
+};
+
+static inline void kpool_errand_init(struct kpool_errand *errand,
+				     int (*run)(struct kpool_task *task),
+				     void (*done)(struct kpool_task *task, int result))
 {
-	*task = (struct kpool_task){ .run = run, .done = done, .once = true };
+	struct kpool_task *task = &errand->task;
+
+	/* Only what a submit reads: this is done for each request. */
+	task->run = run;
+	task->done = done;
+	task->pool = NULL;
+	INIT_HLIST_HEAD(&task->waiters);
+	task->disabled = 0;
+	task->periodic = false;
+	task->errand = true;
 }
 
 /* kpool_execute(), but any signal ends KPOOL_BLOCK's wait, with -EINTR. */
@@ -74,12 +91,6 @@ bool kpool_would_deadlock(struct kpool *pool, struct kpool_task *task);
 /* Submit @delayed for the time @deadline, and then every @period unless that is 0. */
 int kpool_arm(struct kpool *pool, struct kpool_delayed_task *delayed, ktime_t deadline,
 	      ktime_t period, bool fixed_rate);
-
-/*
- * From a task's run: show operators @what in place of its function, and who
- * asked for it. Both must stay valid until the task's done is called.
- */
-void kpool_label_run(const char *what, struct pid *submitter);
 
 struct kpool_worker_info {
 	pid_t pid;			/* 0 outside the caller's namespace */

@@ -117,29 +117,19 @@ void kpool_get_histograms(struct kpool *pool, struct kpool_histogram *wait,
 }
 EXPORT_SYMBOL_GPL(kpool_get_histograms);
 
-void kpool_label_run(const char *what, struct pid *submitter)
-{
-	struct kpool_worker *worker = kpool_current_worker();
-
-	if (!worker || kpool_current_visit())
-		return;
-	WRITE_ONCE(worker->run.submitter, submitter);
-	smp_store_release(&worker->run.label, what);	/* pairs with kpool_describe_run() */
-}
-
-/* Under the lock, which keeps the run from ending, and so its label and its code. */
+/* Under the lock, which keeps the run from ending, and so its code and an errand. */
 static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_info *info)
 {
-	/* Pairs with kpool_label_run(), so that the submitter is this label's. */
-	const char *label = smp_load_acquire(&run->label);
 	bool body = run->flags & KPOOL_RUN_BODY;
 
 	info->state = body ? KPOOL_WORKER_RUNNING : KPOOL_WORKER_FINISHING;
 	info->interrupted = run->flags & KPOOL_RUN_INTERRUPTED;
 	info->elapsed_ms = kpool_ticks_to_ms((u32)jiffies - run->began);
-	if (label) {
-		strscpy(info->what, label, sizeof(info->what));
-		info->submitter = pid_vnr(READ_ONCE(run->submitter));
+	if (body && (run->flags & KPOOL_RUN_ERRAND)) {
+		struct kpool_errand *errand = container_of(run->task, struct kpool_errand, task);
+
+		strscpy(info->what, errand->what, sizeof(info->what));
+		info->submitter = pid_vnr(errand->submitter);
 		return;
 	}
 

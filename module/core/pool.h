@@ -68,8 +68,6 @@ struct kpool_run {
 	struct task_struct *thread;	/* I */
 	int (*run)(struct kpool_task *task);			/* L, T */
 	void (*done)(struct kpool_task *task, int result);	/* L, T */
-	const char *label;		/* T; cleared under L */
-	struct pid *submitter;		/* T; valid with a label */
 	u32 epoch;			/* L */
 	u32 began;			/* L: jiffies */
 	unsigned int flags;		/* L: KPOOL_RUN_* */
@@ -84,7 +82,7 @@ struct kpool_run {
 #define KPOOL_RUN_REPEATS	BIT(5)	/* its task is at KPOOL_AT_REPEAT */
 #define KPOOL_RUN_LAST		BIT(6)	/* it did repeat, and was stopped */
 #define KPOOL_RUN_MUTED		BIT(7)	/* its body is in another task's done: no signal */
-#define KPOOL_RUN_ONCE		BIT(8)	/* see kpool_task_init_once() */
+#define KPOOL_RUN_ERRAND	BIT(8)	/* its task is a struct kpool_errand */
 
 struct kpool_worker {
 	struct kpool_run run;		/* ->task is NULL between tasks */

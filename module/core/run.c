@@ -26,7 +26,7 @@ static void kpool_report(struct kpool *pool, struct kpool_run *run, int result)
 		return;
 	if (unlikely(run->flags & KPOOL_RUN_LAST))
 		result = -ECANCELED;
-	if (run->flags & KPOOL_RUN_ONCE)
+	if (run->flags & KPOOL_RUN_ERRAND)
 		hlist_del_init(&run->node);
 
 	kpool_rebalance(pool);

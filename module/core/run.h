@@ -18,8 +18,8 @@ static __always_inline void kpool_begin(struct kpool *pool, struct kpool_run *ru
 	run->epoch = task->epoch;
 	hlist_add_head(&run->node, kpool_bucket(pool, task));
 
-	if (task->once)
-		run_flags |= KPOOL_RUN_ONCE;
+	if (task->errand)
+		run_flags |= KPOOL_RUN_ERRAND;
 	if (unlikely(task->periodic)) {
 		/* The whole series is one submit, so the task stays pending. */
 		task->place = KPOOL_AT_REPEAT;
@@ -36,7 +36,6 @@ static __always_inline void kpool_begin(struct kpool *pool, struct kpool_run *ru
 static __always_inline void kpool_leave_body(struct kpool_run *run)
 {
 	kpool_set_run_flags(run, 0, KPOOL_RUN_BODY | KPOOL_RUN_INTERRUPTED);
-	run->label = NULL;
 	if (unlikely(task_sigpending(current)) && run->on_worker)
 		flush_signals(current);
 }

@@ -19,8 +19,9 @@ int kpool_client_open(struct inode *inode, struct file *file)
 	if (!client)
 		return -ENOMEM;
 	spin_lock_init(&client->lock);
+	spin_lock_init(&client->post_lock);
 	client->wake_at = UINT_MAX;
-	INIT_LIST_HEAD(&client->in_flight);
+	INIT_LIST_HEAD(&client->held);
 	INIT_LIST_HEAD(&client->completed);
 	INIT_LIST_HEAD(&client->spares);
 	INIT_LIST_HEAD(&client->callers);
@@ -86,10 +87,12 @@ __poll_t kpool_client_poll(struct file *file, poll_table *table)
 		return EPOLLERR;
 
 	spin_lock(&client->lock);
+	spin_lock(&client->post_lock);
 	if (client->nr_completed)
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (kpool_client_hung_up(client))
 		events |= EPOLLHUP;
+	spin_unlock(&client->post_lock);
 	fits = kpool_client_fits_any(client);
 	spin_unlock(&client->lock);
 
@@ -118,7 +121,7 @@ static bool kpool_sweep_means(const struct kpool_sweep *sweep, u64 cookie,
 
 static bool kpool_sweep_wants(const struct kpool_sweep *sweep, const struct kpool_req *req)
 {
-	return kpool_sweep_means(sweep, req->cookie, req->entry) &&
+	return kpool_sweep_means(sweep, req->cookie, req->entry) && !READ_ONCE(req->ended) &&
 	       !(sweep->keep_detached && req->detached);
 }
 
@@ -140,21 +143,21 @@ static void kpool_nudge(struct task_struct *thread)
  */
 static void kpool_sweep(struct kpool_client *client, struct kpool_sweep *sweep)
 {
-	struct kpool_req *req, *older;
 	struct kpool_caller *caller;
+	struct kpool_req *req;
 
 	spin_lock(&client->lock);
-	list_for_each_entry_safe_reverse(req, older, &client->in_flight, link) {
+	list_for_each_entry_reverse(req, &client->held, link) {
 		if (req->cancelled || !kpool_sweep_wants(sweep, req))
 			continue;
 		WRITE_ONCE(req->cancelled, true);
-		if (kpool_disable(client->pool, &req->task)) {
-			list_move(&req->link, &sweep->taken);
+		if (kpool_disable(client->pool, &req->errand.task)) {
+			list_add(&req->post, &sweep->taken);
 			sweep->cancelled++;
 		}
 	}
-	list_for_each_entry(req, &client->in_flight, link)
-		if (kpool_sweep_wants(sweep, req) && kpool_interrupt(client->pool, &req->task))
+	list_for_each_entry(req, &client->held, link)
+		if (kpool_sweep_wants(sweep, req) && kpool_interrupt(client->pool, &req->errand.task))
 			sweep->interrupted++;
 	list_for_each_entry(caller, &client->callers, link)
 		if (READ_ONCE(caller->in_pool) &&
@@ -168,7 +171,7 @@ static void kpool_sweep_finish(struct kpool_sweep *sweep)
 {
 	struct kpool_req *req, *next;
 
-	list_for_each_entry_safe(req, next, &sweep->taken, link) {
+	list_for_each_entry_safe(req, next, &sweep->taken, post) {
 		kpool_req_complete(req, -ECANCELED);
 		cond_resched();
 	}
@@ -228,6 +231,7 @@ int kpool_client_release(struct inode *inode, struct file *file)
 	struct kpool_sweep sweep = { .keep_detached = true, .taken = LIST_HEAD_INIT(sweep.taken) };
 	struct kpool_client *client = file->private_data;
 	LIST_HEAD(uncollected);
+	struct kpool_req *req;
 	bool last;
 
 	if (!client->pool) {
@@ -239,9 +243,13 @@ int kpool_client_release(struct inode *inode, struct file *file)
 	kpool_sweep_finish(&sweep);
 
 	spin_lock(&client->lock);
+	spin_lock(&client->post_lock);
 	client->closed = true;
-	list_splice_init(&client->completed, &uncollected);
-	last = !client->nr_in_flight;
+	spin_unlock(&client->post_lock);
+	/* Nothing is posted from here on. */
+	list_for_each_entry(req, &client->completed, post)
+		kpool_req_retire(req, &uncollected);
+	last = !client->nr_held;
 	spin_unlock(&client->lock);
 
 	kpool_req_free_all(&uncollected);

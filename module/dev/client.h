@@ -12,6 +12,9 @@
  * A: set once, by attach, under kpool_clients_mutex; ->pool publishes it.
  * C: client->lock. It is taken in process context only, after kpool_clients_mutex
  *    and before a pool's lock.
+ * P: client->post_lock, which nests inside C. Posting a completion takes it alone,
+ *    so that workers do not meet a thread that is submitting.
+ * CP: written under both, read under either.
  * G: kpool_clients_mutex. Nothing is allocated or waited for under it.
  * O: whoever owns the request: its submitter until the pool accepts it, then its
  *    run, then the thread that completes it, then the one that collects it.
@@ -51,29 +54,33 @@ struct kpool_submitter {
 	struct pid *pid;			/* I */
 	struct mem_cgroup *memcg;		/* I */
 	struct cgroup_subsys_state *blkcg;	/* I */
-	unsigned int users;	/* C: the client, submit calls, and requests in flight */
+	unsigned int users;	/* C: the client, submit calls, and held requests */
 };
 
 /*
- * A request. While it is on ->in_flight, holding the client's lock keeps it alive.
+ * A request. While it is on ->held, holding the client's lock keeps it alive.
  * It ends exactly once, in kpool_req_complete() or kpool_req_withdraw(): called by
  * its task's done, by the thread whose cancel took it back, or by the submitter
  * whom the pool refused.
  */
 struct kpool_req {
-	struct kpool_task task;
-	struct list_head link;		/* C on the client's lists, else O */
+	struct kpool_errand errand;
+	struct list_head post;		/* P on ->completed, else O */
 	struct kpool_client *client;	/* I */
-	struct kpool_submitter *submitter;	/* I; until it ends */
+	struct kpool_submitter *submitter;	/* I */
 	struct kpool_op_entry *entry;	/* I; once it ends, only an address */
+	int result;			/* O */
+	bool detached;			/* I */
+	bool ran;			/* O */
+	bool ended;			/* P: posted; read without it, as a hint */
+	struct kpool_job job;		/* O */
+
+	/* No worker looks at these. */
+	struct list_head link;		/* C on ->held or ->spares, else O */
 	u64 cookie;			/* I */
 	u32 bytes;			/* I: its share of KPOOL_MAX_BYTES */
-	int result;			/* O */
 	bool reusable;			/* I: its size is KPOOL_SPARE_SIZE */
-	bool detached;			/* I */
 	bool cancelled;			/* C: its task is disabled; read without it too */
-	bool ran;			/* O */
-	struct kpool_job job;		/* O */
 	u8 payload[] __aligned(8);	/* output, then input */
 };
 
@@ -92,26 +99,29 @@ struct kpool_caller {
 
 /*
  * An open file. The file keeps it alive, and so do its requests in flight: it is
- * freed by whoever finds ->closed set and ->nr_in_flight 0 under the lock. That can
- * happen only once, since no ioctl is running when the file closes. Wake-ups are
- * made under the lock for the same reason. It holds its pool until it is freed.
+ * freed by whoever finds ->closed set and ->nr_held 0 under the lock. That can happen
+ * only once, since no ioctl is running when the file closes. Wake-ups are made under
+ * a lock for the same reason. It holds its pool until it is freed.
  */
 struct kpool_client {
 	spinlock_t lock;		/* see C above */
-	unsigned int nr_in_flight;	/* C */
+	unsigned int nr_launched;	/* C: ever */
 	unsigned int nr_held;		/* C: in flight, completed or being copied */
 	unsigned int bytes_held;	/* C: of those */
-	unsigned int wake_at;		/* C: the least that any of ->collectors waits for */
 	unsigned int nr_spares;		/* C */
-	bool closed;			/* C */
-	struct list_head in_flight;	/* C: oldest first, less those just cancelled */
-	struct list_head completed;	/* C: oldest first */
+	struct list_head held;		/* C: oldest first */
 	struct list_head spares;	/* C */
 	struct list_head callers;	/* C */
 	struct kpool_submitter *submitter;	/* C: the latest, or NULL */
 
+	spinlock_t post_lock ____cacheline_aligned_in_smp;	/* see P above */
+	unsigned int nr_ended;		/* P: ever */
+	unsigned int wake_at;		/* P: the least that any of ->collectors waits for */
+	bool closed;			/* CP */
+	struct list_head completed;	/* P: oldest first */
+
 	/* Apart, so that a collector which spins on it leaves the lock's line alone. */
-	unsigned int nr_completed ____cacheline_aligned_in_smp;	/* C; read without it too */
+	unsigned int nr_completed ____cacheline_aligned_in_smp;	/* P; read without it too */
 	struct kpool_poll poll;
 
 	struct kpool *pool ____cacheline_aligned_in_smp;	/* A */
@@ -137,14 +147,14 @@ static inline struct kpool *kpool_client_pool(struct kpool_client *client)
 	return smp_load_acquire(&client->pool);	/* pairs with kpool_ioctl_attach() */
 }
 
-/* The rest of these need the client's lock. */
-
-/* Whether no completion can come any more. */
+/* Whether no completion can come any more. Under both locks. */
 static inline bool kpool_client_hung_up(struct kpool_client *client)
 {
-	return !client->nr_in_flight && kpool_state(client->pool) != KPOOL_RUNNING;
+	return client->nr_ended == client->nr_launched &&
+	       kpool_state(client->pool) != KPOOL_RUNNING;
 }
 
+/* These two need the client's lock. */
 static inline bool kpool_client_fits(const struct kpool_client *client, unsigned int bytes)
 {
 	return client->nr_held < KPOOL_MAX_REQUESTS &&
@@ -156,15 +166,17 @@ static inline bool kpool_client_fits_any(const struct kpool_client *client)
 	return kpool_client_fits(client, KPOOL_MAX_INPUT + KPOOL_MAX_OUTPUT);
 }
 
-/* No barrier: a poller joins the queue first, and then looks under the same lock. */
+/*
+ * Under the lock that guards what has changed. No barrier: a poller joins the queue
+ * first, and then looks under both.
+ */
 static inline void kpool_wake_pollers(struct kpool_client *client, __poll_t events)
 {
-	lockdep_assert_held(&client->lock);
 	if (waitqueue_active(&client->pollers))	/* see above */
 		wake_up_interruptible_poll(&client->pollers, events);
 }
 
-/* @count requests have joined ->completed. */
+/* @count requests have joined ->completed. Under the post lock. */
 static inline void kpool_announce(struct kpool_client *client, unsigned int count)
 {
 	unsigned int before = client->nr_completed;
@@ -176,23 +188,6 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 	}
 	if (!before)
 		kpool_wake_pollers(client, EPOLLIN | EPOLLRDNORM);
-}
-
-/* Stop counting @req against the file's limits. Returns whether it became a spare. */
-static inline bool kpool_req_retire(struct kpool_client *client, struct kpool_req *req)
-{
-	bool was_full = !kpool_client_fits_any(client);
-
-	client->nr_held--;
-	client->bytes_held -= req->bytes;
-	if (unlikely(was_full) && kpool_client_fits_any(client))
-		kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
-
-	if (!req->reusable || client->nr_spares >= KPOOL_MAX_SPARES)
-		return false;
-	list_move(&req->link, &client->spares);
-	client->nr_spares++;
-	return true;
 }
 
 /* client.c */
@@ -210,11 +205,19 @@ void kpool_req_done(struct kpool_task *task, int result);
 void kpool_req_release(struct kpool_req *req);
 void kpool_req_complete(struct kpool_req *req, int result);
 void kpool_req_withdraw(struct kpool_req *req);
+void kpool_req_retire(struct kpool_req *req, struct list_head *surplus);
 void kpool_req_free_all(struct list_head *list);
 
 /* submitter.c */
 struct kpool_submitter *kpool_submitter_get(struct kpool_client *client);
 void kpool_submitter_free(struct kpool_submitter *submitter);
+
+/* Under the client's lock, or once the client is nobody else's. */
+static inline void kpool_submitter_put(struct kpool_submitter *submitter)
+{
+	if (!--submitter->users)
+		kpool_submitter_free(submitter);
+}
 
 /* submit.c, collect.c: each counts its progress in @args, and returns why it stopped */
 int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);

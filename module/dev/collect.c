@@ -21,12 +21,14 @@ static int kpool_check_completed(struct kpool_client *client, unsigned int count
 	int err = -EAGAIN;
 
 	spin_lock(&client->lock);
+	spin_lock(&client->post_lock);
 	if (client->nr_completed >= count)
 		err = 0;
 	else if (kpool_client_hung_up(client))
 		err = -ESHUTDOWN;
 	else
 		client->wake_at = min(client->wake_at, count);
+	spin_unlock(&client->post_lock);
 	spin_unlock(&client->lock);
 	return err;
 }
@@ -70,12 +72,12 @@ static int kpool_take(struct kpool_client *client, const struct kpool_execute *a
 	u64 used = 0;
 	int err = 0;
 
-	spin_lock(&client->lock);
+	spin_lock(&client->post_lock);
 	if (client->nr_completed < least) {
-		spin_unlock(&client->lock);
+		spin_unlock(&client->post_lock);
 		return -EAGAIN;
 	}
-	list_for_each_entry(req, &client->completed, link) {
+	list_for_each_entry(req, &client->completed, post) {
 		u32 len = req->job.output_len;
 
 		if (count == args->max_completions || (len && used + len > args->output_size))
@@ -85,9 +87,9 @@ static int kpool_take(struct kpool_client *client, const struct kpool_execute *a
 	}
 	if (!count && client->nr_completed)
 		err = -EMSGSIZE;
-	list_cut_before(taken, &client->completed, &req->link);
+	list_cut_before(taken, &client->completed, &req->post);
 	WRITE_ONCE(client->nr_completed, client->nr_completed - count);
-	spin_unlock(&client->lock);
+	spin_unlock(&client->post_lock);
 	return err;
 }
 
@@ -100,7 +102,7 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 	unsigned int count = 0;
 	struct kpool_req *req;
 
-	list_for_each_entry(req, taken, link) {
+	list_for_each_entry(req, taken, post) {
 		u32 len = req->job.output_len;
 		bool fault = len && copy_to_user(u64_to_user_ptr(output), req->payload, len);
 		size_t missed;
@@ -113,7 +115,7 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 				.result = req->result,
 			};
 		output += ALIGN(len, KPOOL_OUTPUT_ALIGN);
-		if (!fault && count < ARRAY_SIZE(chunk) && !list_is_last(&req->link, taken))
+		if (!fault && count < ARRAY_SIZE(chunk) && !list_is_last(&req->post, taken))
 			continue;
 
 		missed = copy_to_user(to + args->collected, chunk, count * sizeof(*to));
@@ -129,23 +131,24 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 static void kpool_settle(struct kpool_client *client, struct list_head *taken,
 			 unsigned int delivered)
 {
-	struct kpool_req *req, *next;
-	unsigned int left = 0;
+	struct kpool_req *req = list_first_entry(taken, struct kpool_req, post);
 	LIST_HEAD(surplus);
+	LIST_HEAD(gone);
 
 	spin_lock(&client->lock);
-	list_for_each_entry_safe(req, next, taken, link) {
-		if (!delivered) {
+	for (; delivered; delivered--, req = list_next_entry(req, post))
+		kpool_req_retire(req, &surplus);
+	list_cut_before(&gone, taken, &req->post);
+
+	if (unlikely(!list_empty(taken))) {
+		unsigned int left = 0;
+
+		list_for_each_entry(req, taken, post)
 			left++;
-			continue;
-		}
-		delivered--;
-		if (!kpool_req_retire(client, req))
-			list_move(&req->link, &surplus);
-	}
-	if (unlikely(left)) {
+		spin_lock(&client->post_lock);
 		list_splice(taken, &client->completed);
 		kpool_announce(client, left);
+		spin_unlock(&client->post_lock);
 	}
 	spin_unlock(&client->lock);
 	kpool_req_free_all(&surplus);

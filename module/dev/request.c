@@ -11,7 +11,7 @@
 
 int kpool_req_run(struct kpool_task *task)
 {
-	struct kpool_req *req = container_of(task, struct kpool_req, task);
+	struct kpool_req *req = container_of(task, struct kpool_req, errand.task);
 	const struct kpool_submitter *submitter = req->submitter;
 	const struct kpool_op *op = req->entry->op;
 	bool does_io = req->job.file;
@@ -20,7 +20,6 @@ int kpool_req_run(struct kpool_task *task)
 	int result;
 
 	req->ran = true;
-	kpool_label_run(op->name, submitter->pid);
 	cred = override_creds(submitter->cred);
 	memcg = set_active_memcg(submitter->memcg);
 	if (does_io)
@@ -60,36 +59,70 @@ void kpool_req_release(struct kpool_req *req)
 		fput(file);
 }
 
-/* @req, and its client too, may be gone as soon as the lock is dropped. */
-static void kpool_req_end(struct kpool_req *req, bool post)
+/*
+ * Stop counting @req against the file's limits, under the client's lock. It becomes a
+ * spare, or goes on @surplus for kpool_req_free_all().
+ */
+void kpool_req_retire(struct kpool_req *req, struct list_head *surplus)
 {
-	struct kpool_submitter *submitter = req->submitter;
 	struct kpool_client *client = req->client;
-	bool kept = true, last_user, last;
+	bool was_full = !kpool_client_fits_any(client);
+	bool spare = req->reusable && client->nr_spares < KPOOL_MAX_SPARES;
 
-	kpool_req_release(req);
+	kpool_submitter_put(req->submitter);
+	client->nr_held--;
+	client->bytes_held -= req->bytes;
+	if (unlikely(was_full) && kpool_client_fits_any(client))
+		kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
 
-	spin_lock(&client->lock);
-	client->nr_in_flight--;
-	if (likely(post && !client->closed)) {
-		list_move_tail(&req->link, &client->completed);
-		kpool_announce(client, 1);
-	} else if (!kpool_req_retire(client, req)) {
-		list_del(&req->link);
-		kept = false;
-	}
-	if (unlikely(kpool_client_hung_up(client))) {
+	list_move(&req->link, spare ? &client->spares : surplus);
+	client->nr_spares += spare;
+}
+
+/* Under the post lock. After a shutdown, any request may be the last: the woken check. */
+static void kpool_count_end(struct kpool_client *client)
+{
+	client->nr_ended++;
+	if (unlikely(kpool_state(client->pool) != KPOOL_RUNNING)) {
 		wake_up_interruptible(&client->collectors);
 		kpool_wake_pollers(client, EPOLLHUP);
 	}
-	last_user = !--submitter->users;
-	last = client->closed && !client->nr_in_flight;
+}
+
+/* Unless the file is closed. If not, @req and its client may be gone by the return. */
+static bool kpool_req_post(struct kpool_req *req)
+{
+	struct kpool_client *client = req->client;
+	bool open;
+
+	spin_lock(&client->post_lock);
+	open = !client->closed;
+	if (likely(open)) {
+		WRITE_ONCE(req->ended, true);
+		list_add_tail(&req->post, &client->completed);
+		kpool_announce(client, 1);
+		kpool_count_end(client);
+	}
+	spin_unlock(&client->post_lock);
+	return open;
+}
+
+/* End a request without a completion. */
+static void kpool_req_drop(struct kpool_req *req)
+{
+	struct kpool_client *client = req->client;
+	LIST_HEAD(surplus);
+	bool last;
+
+	spin_lock(&client->lock);
+	kpool_req_retire(req, &surplus);
+	spin_lock(&client->post_lock);
+	kpool_count_end(client);
+	spin_unlock(&client->post_lock);
+	last = client->closed && !client->nr_held;
 	spin_unlock(&client->lock);
 
-	if (!kept)
-		kvfree(req);
-	if (unlikely(last_user))
-		kpool_submitter_free(submitter);
+	kpool_req_free_all(&surplus);
 	if (unlikely(last))
 		kpool_client_free(client);
 }
@@ -100,18 +133,21 @@ void kpool_req_complete(struct kpool_req *req, int result)
 	req->result = result;
 	if (result < 0)
 		req->job.output_len = 0;
-	kpool_req_end(req, !req->detached);
+	kpool_req_release(req);
+	if (req->detached || !kpool_req_post(req))
+		kpool_req_drop(req);
 }
 
 /* End a request that the pool refused. */
 void kpool_req_withdraw(struct kpool_req *req)
 {
-	kpool_req_end(req, false);
+	kpool_req_release(req);
+	kpool_req_drop(req);
 }
 
 void kpool_req_done(struct kpool_task *task, int result)
 {
-	kpool_req_complete(container_of(task, struct kpool_req, task), result);
+	kpool_req_complete(container_of(task, struct kpool_req, errand.task), result);
 }
 
 void kpool_req_free_all(struct list_head *list)

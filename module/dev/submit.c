@@ -42,7 +42,6 @@ static int kpool_batch_begin(struct kpool_batch *batch)
 static void kpool_batch_end(struct kpool_batch *batch)
 {
 	struct kpool_client *client = batch->client;
-	bool last_user;
 
 	spin_lock(&client->lock);
 	list_del(&batch->caller.link);
@@ -50,12 +49,10 @@ static void kpool_batch_end(struct kpool_batch *batch)
 		list_splice_init(&batch->spares, &client->spares);
 		client->nr_spares += batch->nr_spares;
 	}
-	last_user = !--batch->submitter->users;
+	kpool_submitter_put(batch->submitter);
 	spin_unlock(&client->lock);
 
 	kpool_req_free_all(&batch->spares);
-	if (last_user)
-		kpool_submitter_free(batch->submitter);
 }
 
 static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, size_t payload)
@@ -105,7 +102,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	if (output_max)
 		memset(req->payload, 0, output_max);
 
-	kpool_task_init_once(&req->task, kpool_req_run, kpool_req_done);
+	kpool_errand_init(&req->errand, kpool_req_run, kpool_req_done);
 	req->client = batch->client;
 	req->submitter = batch->submitter;
 	req->cookie = request->cookie;
@@ -113,13 +110,15 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	req->detached = request->flags & KPOOL_REQUEST_DETACHED;
 	req->cancelled = false;
 	req->ran = false;
-	req->job = (struct kpool_job){
-		.pool = batch->client->pool,
-		.input = input,
-		.output = req->payload,
-		.input_len = request->input_len,
-		.output_max = output_max,
-	};
+	req->ended = false;
+	req->job.pool = batch->client->pool;
+	req->job.file = NULL;
+	req->job.input = input;
+	req->job.output = req->payload;
+	req->job.input_len = request->input_len;
+	req->job.output_max = output_max;
+	req->job.output_len = 0;
+	req->job.data = NULL;
 	return req;
 }
 
@@ -146,6 +145,8 @@ static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *
 	req->entry = kpool_op_get(request->op);
 	if (!req->entry)
 		return -ENOENT;
+	req->errand.what = req->entry->op->name;
+	req->errand.submitter = req->submitter->pid;
 	err = kpool_job_prepare(&req->job, req->entry->op, request->fd);
 	if (unlikely(err)) {
 		if (req->job.file)
@@ -173,8 +174,8 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 		/* Or it would interrupt each remaining request that ran in the caller. */
 		err = -EINTR;
 	} else {
-		list_add_tail(&req->link, &client->in_flight);
-		client->nr_in_flight++;
+		list_add_tail(&req->link, &client->held);
+		client->nr_launched++;
 		client->nr_held++;
 		client->bytes_held += req->bytes;
 		req->submitter->users++;
@@ -188,7 +189,7 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 {
-	int err = batch->execute(batch->client->pool, &req->task);
+	int err = batch->execute(batch->client->pool, &req->errand.task);
 
 	WRITE_ONCE(batch->caller.in_pool, false);
 	/* Once accepted, the request is no longer ours to look at. */

@@ -46,8 +46,8 @@ void kpool_submitter_free(struct kpool_submitter *submitter)
 /* The caller as a submitter of @client, with one use counted; or NULL without memory. */
 struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 {
-	struct kpool_submitter now, *submitter, *former;
-	bool known, unused;
+	struct kpool_submitter now, *submitter;
+	bool known;
 
 	kpool_capture(&now);
 	spin_lock(&client->lock);
@@ -66,11 +66,9 @@ struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 
 	submitter->users = 2;	/* the caller and the client */
 	spin_lock(&client->lock);
-	former = client->submitter;
+	if (client->submitter)
+		kpool_submitter_put(client->submitter);
 	client->submitter = submitter;
-	unused = former && !--former->users;
 	spin_unlock(&client->lock);
-	if (unused)
-		kpool_submitter_free(former);
 	return submitter;
 }

@@ -56,7 +56,7 @@ struct kpool_task {
 	u8 place;
 	u8 timing : 2;
 	u8 periodic : 1;
-	u8 once : 1;
+	u8 errand : 1;
 };
 
 /**
