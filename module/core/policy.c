@@ -50,6 +50,7 @@ static int kpool_block(struct kpool *pool, struct kpool_task *task,
 }
 
 static int kpool_caller_runs(struct kpool *pool, struct kpool_task *task)
+	__must_hold(&pool->idle.lock)
 {
 	struct kpool_visit visit, *outer = kpool_current_visit();
 

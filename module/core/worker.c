@@ -139,6 +139,7 @@ static struct kpool_task *kpool_worker_next(struct kpool_worker *worker)
 }
 
 static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *task)
+	__must_hold(&worker->pool->idle.lock)
 {
 	struct kpool_run *run = &worker->run;
 	struct kpool *pool = worker->pool;
