@@ -194,14 +194,18 @@ static void a_task_still_falls_due_during_a_drain(struct kunit *test)
 	EXPECT_RAN(probe, 0);
 }
 
-static void rearming_a_queued_task_for_now_keeps_its_place(struct kunit *test)
+static void rearming_a_queued_task_for_now_keeps_its_place_and_its_flush(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 1, 1, 2);
 	struct probe *first = running(test, pool), *head = scheduled(test, pool, 0);
+	struct call *flush = blocked_call(do_flush, head);
 	struct probe *tail = submitted(test, pool);
 
+	head->held = true;
 	KUNIT_EXPECT_EQ(test, schedule_in(head, 0), KPOOL_MOVED);
 	finish(first);
+	KUNIT_EXPECT_TRUE(test, still_blocked(flush));
+	release(head);
 	finish(tail);
 	EXPECT_RAN(head, 0);
 	KUNIT_EXPECT_LT(test, head->run_order, tail->run_order);
@@ -220,7 +224,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(shutdown_ends_what_is_not_due_and_runs_what_is),
 	KUNIT_CASE(shutdown_now_ends_both),
 	KUNIT_CASE(a_task_still_falls_due_during_a_drain),
-	KUNIT_CASE(rearming_a_queued_task_for_now_keeps_its_place),
+	KUNIT_CASE(rearming_a_queued_task_for_now_keeps_its_place_and_its_flush),
 	{}
 };
 

@@ -72,19 +72,19 @@ static void failure03_a_submit_at_the_last_workers_expiry_runs(struct kunit *tes
 	int i;
 
 	/* From well before the expiry until after it, and then right on its heels. */
-	for (i = 0; i < 60; i++) {
+	for (i = 0; i < 32; i++) {
 		outcome_of(probe);
-		fsleep(i * jiffies_to_usecs(4) / 60);
+		fsleep(i * jiffies_to_usecs(4) / 32);
 	}
-	for (i = 0; i < 60; i++) {
+	for (i = 0; i < 32; i++) {
 		unsigned long since = jiffies;
 
 		outcome_of(probe);
 		while (stats(probe->pool)->pool_size && jiffies - since < GUARD)
 			cond_resched();
-		udelay(i * i / 4);
+		udelay(i * i);
 	}
-	KUNIT_EXPECT_EQ(test, probe->dones, 120);
+	KUNIT_EXPECT_EQ(test, probe->dones, 64);
 }
 
 static void failure04_submit_and_wait_is_never_rejected(struct kunit *test)

@@ -101,7 +101,7 @@ static unsigned int count_threads(struct kpool *pool, bool idle)
 	scnprintf(prefix, sizeof(prefix), "kpool/%s:", kpool_name(pool));
 	rcu_read_lock();
 	for_each_process(thread)
-		count += strstarts(thread->comm, prefix) &&
+		count += strstarts(thread->comm, prefix) && !(thread->flags & PF_EXITING) &&
 			 (!idle || task_state_to_char(thread) == 'I');
 	rcu_read_unlock();
 	return count;

@@ -191,6 +191,19 @@ static void a_future_may_be_freed_as_soon_as_it_is_done(struct kunit *test)
 	}
 }
 
+static void a_future_may_move_on_when_its_pool_is_gone(struct kunit *test)
+{
+	struct probe *probe = held_future(test, POOL(test, 1, 1, 0), 1);
+
+	release(probe);
+	destroy_pool(test, probe->pool);
+	probe->pool = POOL(test, 1, 1, 1);
+	running(test, probe->pool);
+	KUNIT_ASSERT_EQ(test, kpool_submit(probe->pool, &probe->future), 0);
+	KUNIT_EXPECT_TRUE(test, kpool_future_cancel(&probe->future, false));
+	KUNIT_EXPECT_EQ(test, do_get(probe), -ECANCELED);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_result_is_kept_for_everyone_and_outlives_the_pool),
 	KUNIT_CASE(a_result_is_not_mistaken_for_an_error_of_the_wait),
@@ -202,6 +215,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(cancel_during_the_run_interrupts_on_request_and_is_done_only_after),
 	KUNIT_CASE(wait_all_spans_pools_and_ignores_results),
 	KUNIT_CASE(a_future_may_be_freed_as_soon_as_it_is_done),
+	KUNIT_CASE(a_future_may_move_on_when_its_pool_is_gone),
 	{}
 };
 

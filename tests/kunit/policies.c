@@ -285,6 +285,22 @@ static void time_limit_is_not_needed_with_room(struct kunit *test)
 	EXPECT_RAN(probe, 0);
 }
 
+static void a_task_that_submits_itself_does_not_starve_a_blocked_submitter(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, 0, .policy = KPOOL_BLOCK);
+	struct probe *greedy = acting(test, pool, do_execute, NULL), *other = held_probe(test, pool);
+	struct call *call;
+
+	greedy->task.done = NULL;
+	greedy->held = true;
+	start(greedy);
+	call = blocked_call(do_execute, other);
+	release(greedy);
+	KUNIT_EXPECT_EQ(test, result_of(call), 0);
+	AWAIT(test, other->runs);
+	KUNIT_EXPECT_EQ(test, greedy->runs, 1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(abort_refuses_and_calls_nothing),
 	KUNIT_CASE(caller_runs_in_the_submitter),
@@ -304,6 +320,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_running_task_is_accepted_when_full, policy_gen_params),
 	KUNIT_CASE_PARAM(time_limit_waits_for_room, policy_gen_params),
 	KUNIT_CASE(time_limit_is_not_needed_with_room),
+	KUNIT_CASE(a_task_that_submits_itself_does_not_starve_a_blocked_submitter),
 	{}
 };
 

@@ -221,15 +221,27 @@ static void nothing_begins_while_a_stop_works_through_the_queue(struct kunit *te
 	EXPECT_DROPPED(last, -ECANCELED);
 }
 
+static int is_signalled(struct probe *probe)
+{
+	return signal_pending(current);
+}
+
+static int stop_and_be_interrupted(struct probe *probe)
+{
+	return do_shutdown_now(probe) == 1 && is_signalled(probe);
+}
+
 static void a_task_may_stop_its_own_pool(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 1, 1, 1);
 	struct probe *stopper = running(test, pool), *queued = submitted(test, pool);
 
-	stopper->body = do_shutdown_now;
+	stopper->body = stop_and_be_interrupted;
+	queued->after = is_signalled;
 	finish(stopper);
-	EXPECT_RAN(stopper, 1);
+	EXPECT_RAN(stopper, true);
 	EXPECT_DROPPED(queued, -ECANCELED);
+	KUNIT_EXPECT_EQ(test, queued->after_result, false);
 	KUNIT_EXPECT_EQ(test, do_await_termination(stopper), 0);
 }
 
