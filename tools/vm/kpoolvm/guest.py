@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import initramfs
+from . import emulator, initramfs
 from .build import Build
 from .host import need, tail
 from .kernels import BUILT, Kernel
@@ -72,7 +72,9 @@ def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
     # A data race harms no later report, so one run may as well show them all.
     if kernel.flavour != "kcsan":
         arguments.append("panic_on_warn=1")
-    return ["qemu-system-x86_64", *accelerator(kernel, options), "-nodefaults", "-nic", "none",
+    accel = accelerator(kernel, options)
+    program = [emulator.PROGRAM] if "kvm" in accel else emulator.command()
+    return [*program, *accel, "-nodefaults", "-nic", "none",
             "-display", "none", "-no-reboot", "-smp", str(options.cpus), "-m", str(options.memory_mb),
             "-kernel", str(kernel.image), "-initrd", str(work / "initramfs"),
             "-append", " ".join([*arguments, options.append]),
