@@ -34,7 +34,8 @@ test_bad_value_changes_nothing() {
 	before=$(settings t.a)
 	gives 2 '*--max must be*1 to 4096*' kpoolctl set t.a --queue 1 --max 4097
 	gives 2 '*--keep-alive*ambiguous*90s*' kpoolctl set t.a --queue 1 --keep-alive 90
-	gives 2 '*core_size must be 0 to max_size' kpoolctl set t.a --queue 1 --core 5
+	gives 2 '*core_size must be 0 to max_size*keeps --core 2 --max 4 --keep-alive 1m --core-timeout' \
+		kpoolctl set t.a --queue 1 --core 5
 	gives 2 '*keep_alive_ms must be above 0*' kpoolctl set t.a --queue 1 --keep-alive 0s
 	is "$(settings t.a)" "$before"
 	gives 2 '*--core must be from 0 to --max (4)*' kpoolctl create t.b --core 5 --max 4
@@ -55,7 +56,8 @@ test_apply() {
 	is "$(values t.old queue_capacity)" 6
 	printf '%s\n' 't.old --core 4' 't.late' >conf
 	gives 1 "*retune pool 't.old'*core_size*" kpoolctl apply conf
-	has t.late state running
+	has t.late state running || die "a refused line held up the next"
+	gives 0 '' sh -c 'echo t.late | kpoolctl apply -'
 }
 
 test_prestart() {

@@ -100,7 +100,7 @@ static void refresh(struct hasher *hasher)
 	} else if (hasher->progress_shown) {
 		return;
 	}
-	if (hasher->progress && now - hasher->began >= PROGRESS_DELAY_NS)
+	if (hasher->progress && hasher->unreported && now - hasher->began >= PROGRESS_DELAY_NS)
 		show_progress(hasher, now - hasher->began);
 }
 

@@ -144,6 +144,19 @@ static void parse_plan(int argc, char **argv, struct plan *plan)
 		misuse("--keep-alive must be above 0 with --core-timeout");
 }
 
+/* A refused value clashes with one of these. */
+static void show_unchanged(int fd, const char *name)
+{
+	struct kpool_info pool;
+
+	if (!kpool_pool_info(fd, name, &pool))
+		warnx("it keeps --core %u --max %u --keep-alive %s --%score-timeout",
+		      pool.settings.core_size, pool.settings.max_size,
+		      pool.settings.keep_alive_ms > INT32_MAX ? "forever" :
+		      format_duration(pool.settings.keep_alive_ms * NSEC_PER_MSEC).str,
+		      pool.settings.flags & KPOOL_CORE_TIMEOUT ? "" : "no-");
+}
+
 /* Returns the exit status. */
 static int carry_out(int fd, const struct plan *plan, bool may_create, bool may_retune)
 {
@@ -161,6 +174,8 @@ static int carry_out(int fd, const struct plan *plan, bool may_create, bool may_
 	}
 	if (error == -EINVAL && *why) {
 		warnx("cannot %s pool '%s': %s", action, plan->name, why);
+		if (may_retune)
+			show_unchanged(fd, plan->name);
 		return EXIT_MISUSE;
 	}
 	if (!error && plan->prestart) {
