@@ -59,6 +59,11 @@ test_odd_names() {
 	like "$(cat ../ours)" '*status 0'
 }
 
+test_the_example_in_libkpools_manual() {
+	make_files 3
+	is "$(libkpool_example f* | sort)" "$($peer f* | sort)"
+}
+
 test_goes_on_after_errors() {
 	make_files 3
 	mkdir directory

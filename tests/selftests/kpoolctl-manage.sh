@@ -80,6 +80,21 @@ test_submit_each_operation() {
 	is "$(values t.a submitted completed failed)" "7 7 0"
 }
 
+test_submit_another_modules_operation() {
+	succeeds modprobe kpool_test_ops
+	trap 'rmmod kpool_test_ops' EXIT
+	name=$(kpoolctl ops | grep -o '^[a-z_.-]*echo')
+	gives 0 '6869?6869' kpoolctl submit default "$name" hi --count 2
+
+	# More in all than one descriptor holds, and no two outputs fit one collect.
+	head -c 1048576 /dev/urandom >input
+	kpoolctl submit default "$name" --input - --raw --count 9 <input >output || die "submit failed"
+	is "$(stat -c %s output)" $((9 * 1048576))
+	tail -c 1048576 output | cmp - input || die "wrong output"
+	echo >>input
+	gives 2 '*takes 0 to 1048576 bytes*' kpoolctl submit default "$name" --input input
+}
+
 test_submit_misuse() {
 	succeeds kpoolctl create t.a
 	gives 1 "*no such operation 'nap'*kpoolctl ops*" kpoolctl submit t.a nap

@@ -162,18 +162,4 @@ state: pool=t.a state=tidying
 state: pool=t.a state=terminated'
 }
 
-test_manual_examples() {
-	# shellcheck disable=SC2016 # Markdown's backquotes
-	sed -n '/^```sh$/,/^```$/{/^```/!p}' /kpool/data/operating.md >examples
-	grep -q kpoolctl examples || die "no examples"
-	succeeds sh -ex examples
-	is "$(values backup policy) $(values bursts pool_size)" "block 2"
-	for pool in compute disks bursts journal backup; do
-		succeeds kpoolctl destroy $pool
-	done
-	rm /etc/kpool.conf
-	echo 0 >/sys/kernel/tracing/events/kpool/filter
-	is "$(libkpool_example /init /bin/sh | sort)" "$(/usr/bin/sha256sum /init /bin/sh | sort)"
-}
-
 run_tests

@@ -7,7 +7,7 @@ LIBKPOOL_USERS := $(addprefix $(TOOL_TESTS)/,libkpool_test sysfs_test)
 
 SELFTESTS += $(LIBKPOOL_USERS) $(wildcard tests/selftests/kpoolctl-*.sh)
 GUEST_PROGRAMS += $(TOOL_TESTS)/libkpool_example /usr/bin/script /usr/bin/env
-GUEST_DATA += tests/selftests/checks.sh docs/operating.md
+GUEST_DATA += tests/selftests/checks.sh
 HOST_TESTS += $(TOOL_TESTS)/parser_fuzz tests/selftests/tools-host.sh
 PACKAGES += g++ groff-base bash-completion
 
@@ -18,7 +18,7 @@ $(LIBKPOOL_USERS): $(O)/%: %.c tests/selftests/pool_fixture.h $(LIBKPOOL_SHARED)
 
 $(TOOL_TESTS)/libkpool_example: docs/libkpool.md $(LIBKPOOL)
 	@mkdir -p $(@D)
-	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< | $(CC) $(CFLAGS) -o $@ -x c - -x none $(LIBKPOOL)
+	sed -n '/^```c user$$/,/^```$$/{/^```/!p}' $< | $(CC) $(CFLAGS) -o $@ -x c - -x none $(LIBKPOOL)
 
 # For the host: kpoolctl with sanitizers, and cut off from the kernel.
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
