@@ -61,7 +61,7 @@ static int __init lz4_op_init(void)
 	const struct kpool_config config = KPOOL_FIXED(num_online_cpus(), 16,
 		.policy = KPOOL_BLOCK,
 		.keep_alive_ms = 10000,
-		.flags = KPOOL_USER_SUBMIT | KPOOL_TUNABLE | KPOOL_CORE_TIMEOUT,
+		.flags = KPOOL_USER_SUBMIT | KPOOL_TUNABLE | KPOOL_CORE_TIMEOUT | KPOOL_FREEZABLE,
 		.hooks = &hooks);
 	int err;
 
