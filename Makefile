@@ -6,6 +6,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # Programs are built here.
 O := build/user
 KSELFTEST := $(O)/kselftest
+HARNESS_CFLAGS := -D_GNU_SOURCE -I$(KSELFTEST) -Wno-sign-compare -Wno-missing-field-initializers -Wno-clobbered
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Iuapi -Itools/libkpool

@@ -2,7 +2,6 @@
 # The tests of libkpool, kpoolctl and sysfs.
 
 TOOL_TESTS := $(O)/tests/selftests
-HARNESS_CFLAGS := -D_GNU_SOURCE -I$(KSELFTEST) -Wno-sign-compare -Wno-missing-field-initializers -Wno-clobbered
 LIBKPOOL_USERS := $(addprefix $(TOOL_TESTS)/,libkpool_test sysfs_test)
 
 SELFTESTS += $(LIBKPOOL_USERS) $(wildcard tests/selftests/kpoolctl-*.sh)

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+
+SYSTEM_TESTS := $(addprefix $(O)/tests/system/,events_test faults_test)
+
+# The script needs tests/torture too.
+DEBUG_TESTS += $(SYSTEM_TESTS) tests/system/tortured-events.sh
+LONG_TESTS += test-system
+
+$(SYSTEM_TESTS): $(O)/%: %.c tests/system/system.h $(wildcard tests/selftests/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(HARNESS_CFLAGS) -o $@ $<
+
+.PHONY: test-system
+test-system: python
+	tests/run --kernel debug --append SYSTEM_LONG=1 -v tests/system
