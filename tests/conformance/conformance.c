@@ -47,7 +47,7 @@ static bool ask(int fd, const char *step, const char *expected)
 }
 
 /* After the first difference the remaining steps mean nothing, and are only counted. */
-static void replay(FILE *traces, const char *scenario)
+static void run_scenario(FILE *traces, const char *scenario)
 {
 	int fd = open("/dev/kpool-replay", O_RDWR);
 	char line[LINE_BYTES];
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 		ksft_exit_fail_msg("cannot load kpool_replay\n");
 	rewind(traces);
 	while (next_scenario(traces, line))
-		replay(traces, line);
+		run_scenario(traces, line);
 	ksft_print_msg("%u of %u steps matched\n", matched, steps);
 	if (system("rmmod kpool_replay"))
 		ksft_exit_fail_msg("cannot unload kpool_replay\n");

@@ -51,7 +51,8 @@ static void step3_queues_in_order(struct kunit *test)
 	finish(queued[7]);
 	for (i = 0; i < 8; i++) {
 		EXPECT_RAN(queued[i], 0);
-		KUNIT_EXPECT_GT(test, queued[i]->run_order, (i ? queued[i - 1] : first)->done_order);
+		KUNIT_EXPECT_GT(test, queued[i]->run_order,
+				(i ? queued[i - 1] : first)->done_order);
 	}
 }
 

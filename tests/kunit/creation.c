@@ -111,14 +111,17 @@ static void settings_are_checked_at_a_retune(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kpool_set_config(pool, config, 2 * KPOOL_SET_CPUMASK - 1), err);
 	kpool_get_config(pool, &after);
 	if (err)
-		KUNIT_EXPECT_MEMEQ(test, &after, &before, offsetof(struct kpool_config, rt_priority));
+		KUNIT_EXPECT_MEMEQ(test, &after, &before,
+				   offsetof(struct kpool_config, rt_priority));
 	else
 		KUNIT_EXPECT_EQ(test, after.queue_capacity, config->queue_capacity);
 }
 
 static void names_are_checked(struct kunit *test)
 {
-	static const char *const bad[] = { "", ".", "..", "-a", "_a", "a/b", "a b", "a\n", "a%s", "\xe9" };
+	static const char *const bad[] = {
+		"", ".", "..", "-a", "_a", "a/b", "a b", "a\n", "a%s", "\xe9",
+	};
 	const struct kpool_config config = KPOOL_ORDERED(0);
 	char name[KPOOL_NAME_MAX + 2] = "";
 	int i;

@@ -21,7 +21,7 @@ static void failure01_a_trickle_keeps_no_surplus_alive(struct kunit *test)
 	for (i = 0; i < 3 * 400 / 20; i++) {
 		outcome_of(drop);
 		fsleep(20 * USEC_PER_MSEC);
-		/* Count no time during which some CPU, and so perhaps the pool's timer, stood still. */
+		/* Count no time for which some CPU, and so perhaps a timer, stood still. */
 		kick_all_cpus_sync();
 	}
 	KUNIT_EXPECT_LE(test, stats(pool)->pool_size, 2);
@@ -167,7 +167,8 @@ static void failure06_the_same_values_restart_no_idle_clock(struct kunit *test)
 }
 
 /* A future that is or will be dropped, with each kind of waiter on it. */
-static void expect_all_woken(struct kunit *test, enum kpool_policy policy, action_t drop, int result)
+static void expect_all_woken(struct kunit *test, enum kpool_policy policy, action_t drop,
+			     int result)
 {
 	struct kpool *pool = POOL(test, 1, 1, 1, .policy = policy);
 	struct probe *first = running(test, pool), *victim = new_future(test, pool);
@@ -247,6 +248,7 @@ static void failure09_cancel_at_the_deadline_then_free(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 1, 1, 0);
 	atomic_t *runs = kunit_kzalloc(test, sizeof(*runs), GFP_KERNEL);
+	const ktime_t delay = 200 * NSEC_PER_USEC;
 	int ran = 0, cancelled = 0, pause_us = 200;
 	unsigned long since = jiffies;
 
@@ -257,7 +259,7 @@ static void failure09_cancel_at_the_deadline_then_free(struct kunit *test)
 		KUNIT_ASSERT_NOT_NULL(test, counted);
 		counted->runs = runs;
 		kpool_task_init(&counted->delayed.task, count_run, NULL);
-		KUNIT_ASSERT_EQ(test, kpool_schedule(pool, &counted->delayed, 200 * NSEC_PER_USEC), 0);
+		KUNIT_ASSERT_EQ(test, kpool_schedule(pool, &counted->delayed, delay), 0);
 		if (pause_us)
 			usleep_range(pause_us, pause_us);
 		if (kpool_cancel(pool, &counted->delayed.task)) {

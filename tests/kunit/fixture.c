@@ -278,7 +278,8 @@ void finish(struct probe *probe)
 
 	WRITE_ONCE(probe->held_in_done, false);
 	release(probe);
-	KUNIT_ASSERT_EQ(probe->test, in_time(since, kpool_wait(probe->pool, &probe->task, GUARD)), 0);
+	KUNIT_ASSERT_EQ(probe->test,
+			in_time(since, kpool_wait(probe->pool, &probe->task, GUARD)), 0);
 }
 
 int outcome_of(struct probe *probe)
@@ -309,8 +310,9 @@ void expect_ended(struct probe *probe, int runs, int outcome, const char *file, 
 	int dones = outcome != NO_OUTCOME;
 
 	if (probe->runs != runs || probe->dones != dones || probe->outcome != outcome)
-		KUNIT_FAIL(probe->test, "%s:%d: runs/dones/outcome are %d/%d/%d, not %d/%d/%d", file,
-			   line, probe->runs, probe->dones, probe->outcome, runs, dones, outcome);
+		KUNIT_FAIL(probe->test, "%s:%d: runs/dones/outcome are %d/%d/%d, not %d/%d/%d",
+			   file, line, probe->runs, probe->dones, probe->outcome,
+			   runs, dones, outcome);
 }
 
 static int call_main(void *data)

@@ -20,10 +20,11 @@ struct journal {
 static void note(struct kpool *pool, char event)
 {
 	struct journal *journal = kpool_data(pool);
+	unsigned int at = atomic_fetch_inc(&journal->length);
 
 	might_sleep();
-	journal->text[min_t(int, atomic_inc_return(&journal->length), sizeof(journal->text) - 1) - 1] =
-		event;
+	if (at < sizeof(journal->text) - 1)
+		journal->text[at] = event;
 }
 
 static void pause_in_hook(struct journal *journal)
@@ -188,7 +189,7 @@ static void hooks_are_copied(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, journal->text, "b");
 }
 
-static void reject_picks_the_policy_for_each_task(struct kunit *test)
+static void reject_picks_the_policy_task_by_task(struct kunit *test)
 {
 	struct journal *journal = new_journal(test);
 	struct kpool *pool = HOOKED_POOL(journal, 1, 1, 1, .policy = KPOOL_DISCARD);
@@ -211,7 +212,7 @@ static void reject_picks_the_policy_for_each_task(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
 }
 
-static void reject_is_asked_only_about_lack_of_room(struct kunit *test)
+static void reject_is_asked_only_when_full(struct kunit *test)
 {
 	struct journal *journal = new_journal(test);
 	struct kpool *pool = HOOKED_POOL(journal, 1, 1, 1);
@@ -366,8 +367,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_task_in_its_submitter_gets_hooks_and_a_dropped_one_does_not),
 	KUNIT_CASE(after_execute_sees_the_result_of_an_interrupt_but_no_signal),
 	KUNIT_CASE(hooks_are_copied),
-	KUNIT_CASE(reject_picks_the_policy_for_each_task),
-	KUNIT_CASE(reject_is_asked_only_about_lack_of_room),
+	KUNIT_CASE(reject_picks_the_policy_task_by_task),
+	KUNIT_CASE(reject_is_asked_only_when_full),
 	KUNIT_CASE(room_that_appears_during_reject_is_used),
 	KUNIT_CASE(destroy_waits_for_reject),
 	KUNIT_CASE(each_worker_has_its_own_context),

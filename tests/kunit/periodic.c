@@ -7,7 +7,7 @@
 
 static const struct kind {
 	const char *name;
-	int (*schedule)(struct kpool *, struct kpool_delayed_task *, ktime_t, ktime_t);
+	typeof(kpool_schedule_at_fixed_rate) *schedule;
 } kinds[] = {
 	{ "fixed rate", kpool_schedule_at_fixed_rate },
 	{ "fixed delay", kpool_schedule_with_fixed_delay },
