@@ -58,7 +58,7 @@ static int __init kpool_init(void)
 	err = kpool_core_init();
 	if (err)
 		return err;
-	err = kpool_registry_init();
+	err = kpool_registry_init(kpool_dev_evict);
 	if (err)
 		goto exit_core;
 	default_pool = kpool_create_default();

@@ -14,12 +14,13 @@ struct kpool_entry {
 	struct kpool *pool;
 	struct kpool_node *node;
 	bool live;		/* can be found: creation has succeeded */
-	bool dying;		/* someone is destroying it */
 };
 
-/* Guards the list and the two flags. Nothing is allocated or waited for under it. */
+/* Guards the list and ->live. Nothing is allocated or waited for under it. */
 static DEFINE_MUTEX(kpool_registry_mutex);
 static LIST_HEAD(kpool_entries);	/* sorted by name */
+
+static void (*kpool_evict)(struct kpool *pool) __ro_after_init;
 
 static bool kpool_name_valid(const char *name)
 {
@@ -179,18 +180,14 @@ struct kpool *devm_kpool_create(struct device *dev, const struct kpool_config *c
 }
 EXPORT_SYMBOL_GPL(devm_kpool_create);
 
-/* The entry of @pool, for the first caller alone. */
-static struct kpool_entry *kpool_claim_entry(struct kpool *pool)
+static struct kpool_entry *kpool_entry_of(struct kpool *pool)
 {
 	struct kpool_entry *entry, *found = NULL;
 
 	mutex_lock(&kpool_registry_mutex);
-	list_for_each_entry(entry, &kpool_entries, link) {
-		if (entry->pool == pool && !entry->dying) {
-			entry->dying = true;
+	list_for_each_entry(entry, &kpool_entries, link)
+		if (entry->pool == pool)
 			found = entry;
-		}
-	}
 	mutex_unlock(&kpool_registry_mutex);
 	return found;
 }
@@ -200,6 +197,7 @@ static struct kpool_entry *kpool_claim_entry(struct kpool *pool)
  * @pool: the pool; NULL and an ERR_PTR() are ignored
  *
  * Queued tasks still run; call kpool_shutdown_now() first to end them instead.
+ * Programs' requests on a %KPOOL_USER_SUBMIT pool are cancelled and interrupted.
  * Afterwards no task, done or hook of the pool is running. Threads that are asleep
  * in a wait or a submit on the pool wake up safely, but no new call may begin.
  *
@@ -215,10 +213,13 @@ void kpool_destroy(struct kpool *pool)
 	    WARN(kpool_inside(pool), "kpool: %s cannot destroy itself\n", kpool_name(pool)))
 		return;
 
-	entry = kpool_claim_entry(pool);
-	if (!entry) {
-		kpool_await_termination(pool, MAX_SCHEDULE_TIMEOUT);
+	entry = kpool_entry_of(pool);
+	if (!entry)
 		return;
+	/* Or a program's day-long sleep would keep the driver from leaving. */
+	if (kpool_fixed_flags(pool) & KPOOL_USER_SUBMIT) {
+		kpool_shutdown(pool);
+		kpool_evict(pool);
 	}
 	/* The directory goes last, so that a destroy that hangs can be looked into. */
 	kpool_retire(pool);
@@ -258,8 +259,9 @@ struct kpool *kpool_find_next(const char *name)
 	return kpool_lookup(name, true);
 }
 
-int kpool_registry_init(void)
+int __init kpool_registry_init(void (*evict)(struct kpool *pool))
 {
+	kpool_evict = evict;
 	return kpool_sysfs_init();
 }
 

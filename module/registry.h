@@ -5,13 +5,14 @@
 
 #include "core/core.h"
 
-int kpool_registry_init(void);
+/* @evict ends programs' requests on a driver's pool that is being destroyed. */
+int kpool_registry_init(void (*evict)(struct kpool *pool));
 void kpool_registry_exit(void);
 
 /*
  * kpool_create() for any owner. On -EINVAL, *@why names the setting and its
- * range. Several holders of references may call kpool_destroy() on one pool at
- * once: one of them drops the reference that it was created with. That can happen
+ * range. Several holders of references may call kpool_destroy() on one pool in
+ * turn: the first drops the reference that it was created with. That can happen
  * as soon as the pool can be found, so a pool that others may destroy is not to
  * be used through the returned pointer.
  */

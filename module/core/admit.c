@@ -206,8 +206,8 @@ static int kpool_execute_with(struct kpool *pool, struct kpool_task *task,
  * Return: 0 if the submit will end, or has ended, as struct kpool_task
  * describes. Otherwise nothing is called, and the error is:
  * * %-EBUSY - the task is accepted already and has not begun
- * * %-EAGAIN - saturated, under %KPOOL_ABORT; or a discard or a run in the
- *   caller would nest too deep
+ * * %-EAGAIN - saturated, under %KPOOL_ABORT; a discard would nest; or a run
+ *   in the caller would pass %KPOOL_MAX_NESTING or %KPOOL_MAX_CALLER_RUNS
  * * %-ESHUTDOWN - the pool is shut down
  * * %-ECANCELED - the task is disabled or being cancelled, or the pool drained
  * * %-EXDEV - the task is pending on another pool

@@ -82,6 +82,9 @@ int kpool_await_state(struct kpool *pool, unsigned int state, long timeout);
  */
 wait_queue_head_t *kpool_events(struct kpool *pool);
 bool kpool_has_room(struct kpool *pool);
+/* Join that queue for a program. -EUSERS at KPOOL_MAX_CLIENTS, since it is woken with IRQs off. */
+int kpool_subscribe(struct kpool *pool, struct wait_queue_entry *entry);
+void kpool_unsubscribe(struct kpool *pool, struct wait_queue_entry *entry);
 
 /* Whether the caller is a worker of @pool, or in one of its callbacks. */
 bool kpool_inside(const struct kpool *pool);

@@ -16,7 +16,8 @@
  *
  * A submitter cannot see here that its task is still running. Such a task would be
  * accepted and counted as queued anyway; it is parked when the intake is emptied,
- * before any worker can take it.
+ * before any worker can take it. If its run has ended by then, it keeps the place that
+ * it took here, which may be ahead of tasks submitted during that run.
  */
 
 #include "pool.h"

@@ -54,17 +54,20 @@ static int kpool_caller_runs(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_visit visit, *outer = kpool_current_visit();
 
-	if (outer && outer->depth >= KPOOL_MAX_NESTING)
+	/* ->busy is sized for the workers, so each of these lengthens a search. */
+	if (pool->callers == KPOOL_MAX_CALLER_RUNS || (outer && outer->depth >= KPOOL_MAX_NESTING))
 		return -EAGAIN;
 	if (!kpool_claim(pool, task))
 		return -EXDEV;
 	kpool_count_submit(pool, task);
 	pool->count.caller_ran++;
 
+	pool->callers++;
 	kpool_enter(pool, &visit);
 	kpool_begin(pool, &visit.run, task, KPOOL_RUN_BODY);
 	kpool_finish(pool, &visit.run, kpool_call(pool, &visit.run));
 	kpool_leave(&visit);
+	pool->callers--;
 	return 0;
 }
 

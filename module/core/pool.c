@@ -168,6 +168,20 @@ wait_queue_head_t *kpool_events(struct kpool *pool)
 	return &pool->events;
 }
 
+int kpool_subscribe(struct kpool *pool, struct wait_queue_entry *entry)
+{
+	if (!atomic_add_unless(&pool->subscribers, 1, KPOOL_MAX_CLIENTS))
+		return -EUSERS;
+	add_wait_queue(&pool->events, entry);
+	return 0;
+}
+
+void kpool_unsubscribe(struct kpool *pool, struct wait_queue_entry *entry)
+{
+	remove_wait_queue(&pool->events, entry);
+	atomic_dec(&pool->subscribers);
+}
+
 int kpool_core_init(void)
 {
 	int err;

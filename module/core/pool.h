@@ -167,7 +167,9 @@ struct kpool {
 	u32 stalled_begin;		/* L: ->last_begin at that report */
 	unsigned int largest_size;	/* L */
 	unsigned int holds;		/* L: shutdown calls and reject hooks in progress */
+	unsigned int callers;		/* L: tasks that are running in their submitter */
 	wait_queue_head_t events;
+	atomic_t subscribers;		/* of ->events */
 
 	struct delayed_work manager;
 	unsigned int starting;		/* L: threads that have not reached the loop */

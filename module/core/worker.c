@@ -112,13 +112,18 @@ static struct kpool_task *kpool_worker_next(struct kpool_worker *worker)
 	bool polled = false;
 
 	if (unlikely(kpool_worker_must_pause(pool))) {
-		/* Still searching, or each worker that preempts one would wake yet another. */
-		pool->searching++;
+		/*
+		 * With tasks ready it is still searching, or each worker that preempts
+		 * one would wake yet another. With none, a new task need not wait for it.
+		 */
+		bool searching = kpool_first_ready(pool);
+
+		pool->searching += searching;
 		kpool_unlock(pool);
 		cond_resched();
 		try_to_freeze();
 		kpool_lock_to_work(pool);
-		pool->searching--;
+		pool->searching -= searching;
 	}
 
 	while (likely(pool->threads <= pool->size)) {

@@ -24,6 +24,7 @@
 
 #include <linux/completion.h>
 #include <linux/kpool_op.h>
+#include <linux/mutex.h>
 #include <linux/percpu-refcount.h>
 #include <linux/poll.h>
 #include <linux/spinlock.h>
@@ -144,7 +145,7 @@ static inline int kpool_plain_errno(int err)
 /* The client's pool, or NULL before it attaches. */
 static inline struct kpool *kpool_client_pool(struct kpool_client *client)
 {
-	return smp_load_acquire(&client->pool);	/* pairs with kpool_ioctl_attach() */
+	return smp_load_acquire(&client->pool);	/* pairs with kpool_client_attach() */
 }
 
 /* Whether no completion can come any more. Under both locks. */
@@ -191,12 +192,18 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 }
 
 /* client.c */
+extern struct mutex kpool_clients_mutex;
+extern struct list_head kpool_clients;	/* G: every attached client */
 int kpool_client_open(struct inode *inode, struct file *file);
 int kpool_client_release(struct inode *inode, struct file *file);
 __poll_t kpool_client_poll(struct file *file, poll_table *table);
 void kpool_client_free(struct kpool_client *client);
 int kpool_ioctl_attach(struct file *file, void *arg);
+
+/* sweep.c */
 int kpool_ioctl_cancel(struct file *file, void *arg);
+int kpool_ioctl_cancel_pool(struct file *file, void *arg);
+void kpool_cancel_undetached(struct kpool_client *client);
 void kpool_cancel_op(struct kpool_op_entry *entry);
 
 /* request.c */

@@ -6,6 +6,7 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/nospec.h>
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "client.h"
@@ -44,7 +45,8 @@ static int kpool_ioctl_execute(struct file *file, void *arg)
 		return 0;
 
 	/* Nothing has happened, so the call can start again, unless a time limit would too. */
-	if (args->submit_error == -EINTR || (args->collect_error == -EINTR && !args->timeout_ns))
+	if (signal_pending(current) &&
+	    (args->submit_error == -EINTR || (args->collect_error == -EINTR && !args->timeout_ns)))
 		return -ERESTARTSYS;
 	return args->submit_error ?: args->collect_error;
 }
@@ -64,6 +66,7 @@ union kpool_args {
 	struct kpool_shutdown shutdown;
 	struct kpool_workers workers;
 	struct kpool_interrupt interrupt;
+	struct kpool_cancel_pool cancel_pool;
 };
 
 struct kpool_command {
@@ -104,6 +107,8 @@ static const struct kpool_command kpool_commands[] = {
 	KPOOL_COMMAND(GET_WORKERS, kpool_ioctl_get_workers, workers, .admin = true,
 		      .answers = true),
 	KPOOL_COMMAND(INTERRUPT, kpool_ioctl_interrupt, interrupt, .admin = true),
+	KPOOL_COMMAND(CANCEL_POOL, kpool_ioctl_cancel_pool, cancel_pool, .admin = true,
+		      .answers = true),
 };
 
 static long kpool_ioctl(struct file *file, unsigned int cmd, unsigned long arg)

@@ -15,8 +15,8 @@
 
 /* Outlives the device, and is only ever compared with. */
 static struct kpool *kpool_default;
-/* Makes counting the programs' pools and adding one a single step. */
-static DEFINE_MUTEX(kpool_create_mutex);
+/* Held to count the programs' pools and add one, and to remove one. */
+static DEFINE_MUTEX(kpool_manage_mutex);
 
 void kpool_protect_default(struct kpool *pool)
 {
@@ -176,12 +176,12 @@ int kpool_ioctl_create(struct file *file, void *arg)
 	if (why)
 		return kpool_explain(args, -EINVAL, why);
 
-	if (mutex_lock_interruptible(&kpool_create_mutex))
+	if (mutex_lock_interruptible(&kpool_manage_mutex))
 		return -ERESTARTSYS;
 	/* The new pool can be destroyed at once, so its address is of no use to us. */
 	if (kpool_count_user_pools() < KPOOL_MAX_USER_POOLS)
 		err = PTR_ERR_OR_ZERO(kpool_register(&config, args->name, KPOOL_OWNER_USER, &why));
-	mutex_unlock(&kpool_create_mutex);
+	mutex_unlock(&kpool_manage_mutex);
 	return kpool_explain(args, err, why);
 }
 
@@ -244,8 +244,11 @@ static int kpool_end_pool(struct file *file, struct kpool_shutdown *args, bool d
 		err = kpool_await_state(pool, TASK_INTERRUPTIBLE,
 					file->f_flags & O_NONBLOCK ? 0 : MAX_SCHEDULE_TIMEOUT);
 	/* It has terminated, so this has no task left to wait for. */
-	if (destroy && !err)
+	if (destroy && !err) {
+		mutex_lock(&kpool_manage_mutex);
 		kpool_destroy(pool);
+		mutex_unlock(&kpool_manage_mutex);
+	}
 	kpool_put(pool);
 	return err == -ETIMEDOUT ? -EAGAIN : err;
 }

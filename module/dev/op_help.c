@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What most operations need, and is easy to get wrong. */
 
+#include <linux/cred.h>
 #include <linux/export.h>
 #include <linux/freezer.h>
 #include <linux/fs.h>
@@ -26,9 +27,11 @@ int kpool_checkpoint(void)
 	do {
 		/* The freezer prods a process with a signal that is none: take that back. */
 		if (try_to_freeze() && !(current->flags & PF_KTHREAD)) {
-			spin_lock_irq(&current->sighand->siglock);
+			struct sighand_struct *sighand = unrcu_pointer(current->sighand);
+
+			spin_lock_irq(&sighand->siglock);
 			recalc_sigpending();
-			spin_unlock_irq(&current->sighand->siglock);
+			spin_unlock_irq(&sighand->siglock);
 		}
 		stop = signal_pending(current) || kpool_interrupted();
 	} while (stop && freezing(current));
@@ -62,13 +65,24 @@ static bool kpool_stores_data(const struct super_block *sb)
 	}
 }
 
+/* A write moves an overlay's file to the upper layer, so whoever chose that must be trusted. */
+static bool kpool_is_stored(struct file *file)
+{
+	const struct super_block *sb = file_inode(file)->i_sb;
+
+	if (sb->s_magic == OVERLAYFS_SUPER_MAGIC && sb->s_user_ns != &init_user_ns)
+		return false;
+	return kpool_stores_data(d_real_inode(file->f_path.dentry)->i_sb);
+}
+
 /**
  * kpool_check_readable() - whether a worker may read a submitter's file
  * @file: the job's file
  *
  * It must be a block device, or a regular file that holds stored data. What procfs
  * and its kind give depends on who reads, and a FUSE daemon could hold a worker for
- * ever. On an overlay, the layer that has the data is judged.
+ * ever. On an overlay, the layer that has the data is judged; an overlay that was
+ * mounted in a user namespace is refused.
  *
  * Context: An operation's prepare.
  * Return: 0 if kernel_read() at an offset is safe; else %-EBADF (not open for
@@ -82,8 +96,7 @@ int kpool_check_readable(struct file *file)
 		return -EBADF;
 	if (S_ISDIR(mode))
 		return -EISDIR;
-	if (!S_ISBLK(mode) &&
-	    !(S_ISREG(mode) && kpool_stores_data(d_real_inode(file->f_path.dentry)->i_sb)))
+	if (!S_ISBLK(mode) && !(S_ISREG(mode) && kpool_is_stored(file)))
 		return -EOPNOTSUPP;
 	if (!(file->f_mode & FMODE_PREAD) || !file->f_op->read_iter || file->f_op->read)
 		return -EOPNOTSUPP;

@@ -95,6 +95,24 @@ static void caller_runs_nest_only_so_deep(struct kunit *test)
 	EXPECT_UNTOUCHED(chain[KPOOL_MAX_NESTING]);
 }
 
+static void only_so_many_callers_run_at_once(struct kunit *test)
+{
+	struct full full = saturate(test, KPOOL_CALLER_RUNS);
+	struct probe *extra = new_probe(test, full.pool);
+	struct call *last;
+	int i;
+
+	for (i = 0; i < KPOOL_MAX_CALLER_RUNS; i++)
+		last = new_call(do_execute, held_probe(test, full.pool));
+	AWAIT(test, stats(full.pool)->caller_ran == KPOOL_MAX_CALLER_RUNS);
+	KUNIT_EXPECT_EQ(test, do_execute(extra), -EAGAIN);
+	EXPECT_UNTOUCHED(extra);
+
+	release(last->probe);
+	KUNIT_EXPECT_EQ(test, result_of(last), 0);
+	KUNIT_EXPECT_EQ(test, outcome_of(extra), 0);
+}
+
 static void discard_drops_the_new_task(struct kunit *test)
 {
 	struct full full = saturate(test, KPOOL_DISCARD);
@@ -307,6 +325,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(caller_runs_in_the_submitter),
 	KUNIT_CASE(caller_run_is_waited_for_like_any_other),
 	KUNIT_CASE(caller_runs_nest_only_so_deep),
+	KUNIT_CASE(only_so_many_callers_run_at_once),
 	KUNIT_CASE(discard_drops_the_new_task),
 	KUNIT_CASE(discard_oldest_drops_the_head_of_the_queue),
 	KUNIT_CASE(discard_oldest_without_a_queue_drops_the_new_task),

@@ -45,6 +45,8 @@ static const struct {
 	     NAME(kpool_workers)),
 	CALL(INTERRUPT, 0xbd0b, kpool_interrupt, 80, -ESRCH, .name = POOL, NAME(kpool_interrupt),
 	     RESERVED(kpool_interrupt)),
+	CALL(CANCEL_POOL, 0xbd0c, kpool_cancel_pool, 80, 0, .name = POOL, .answers = true,
+	     NAME(kpool_cancel_pool)),
 };
 
 /* The end of two zeroed pages, beyond which nothing is mapped. */

@@ -175,7 +175,7 @@ static void fuzz_by_name(int fd)
 	static const unsigned long commands[] = {
 		KPOOL_IOC_GET_OP, KPOOL_IOC_GET_POOL, KPOOL_IOC_GET_POOL, KPOOL_IOC_CREATE,
 		KPOOL_IOC_CREATE, KPOOL_IOC_SET, KPOOL_IOC_SET, KPOOL_IOC_PRESTART,
-		KPOOL_IOC_GET_WORKERS, KPOOL_IOC_INTERRUPT, KPOOL_IOC_ATTACH,
+		KPOOL_IOC_GET_WORKERS, KPOOL_IOC_INTERRUPT, KPOOL_IOC_ATTACH, KPOOL_IOC_CANCEL_POOL,
 	};
 	static __thread struct kpool_worker_entry workers[KPOOL_MAX_WORKERS];
 	unsigned long command = below(100) ? PICK(commands) : KPOOL_IOC_SHUTDOWN + !!below(4);
@@ -287,19 +287,22 @@ static void *fuzz(void *thread_seed)
 	return NULL;
 }
 
-/* The long form takes a while, and the runner has a time limit of its own. */
+/* The long form takes a while, so the guard against a hang is on progress. */
+#define STALL_SECONDS 100
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 86400
 
 TEST(random_calls)
 {
-	long first_seed = atol(getenv("SEED") ?: "1"), i;
+	long first_seed = atol(getenv("SEED") ?: "1"), seen = 0, i;
+	time_t progressed = time(NULL);
 	pthread_t threads[THREADS];
 
 	calls_wanted = atol(getenv("CALLS") ?: "20000");
 	TH_LOG("seed %ld", first_seed);
 
-	ASSERT_EQ(0, shell("modprobe kpool_test_ops"));
+	/* A spoilt request can name any operation, so none may be deaf to a cancel. */
+	ASSERT_EQ(0, shell("modprobe kpool_test_ops unstuck=1"));
 	ops[5] = op_id("echo");
 	ops[6] = op_id("careless");
 	ops[7] = op_id("wait");
@@ -317,6 +320,10 @@ TEST(random_calls)
 		usleep(4000);
 		for (i = 0; i < THREADS; i++)
 			pthread_kill(threads[i], SIGALRM);
+		if (seen != COUNT(calls_made, 0))
+			progressed = time(NULL);
+		seen = COUNT(calls_made, 0);
+		ASSERT_LT(time(NULL), progressed + STALL_SECONDS);
 	}
 	for (i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);

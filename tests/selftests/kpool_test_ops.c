@@ -114,8 +114,6 @@ static void undo(unsigned int registered)
 	while (registered--)
 		kpool_unregister_op(&ops[registered]);
 	WARN_ON(atomic_read(&live_jobs));
-	if (!IS_ERR(open_pool))
-		kpool_shutdown_now(open_pool);
 	kpool_destroy(open_pool);
 	kpool_destroy(closed_pool);
 }

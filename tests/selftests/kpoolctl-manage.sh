@@ -189,7 +189,8 @@ test_destroy_can_be_given_up_and_forced() {
 
 test_errors_say_what_to_do() {
 	for command in 'stat t.no' 'watch t.no' 'set t.no --max 1' 'prestart t.no' 'submit t.no nop' \
-		'hash --pool t.no /init' 'workers t.no' 'interrupt t.no 1' 'shutdown t.no' 'destroy t.no'; do
+		'hash --pool t.no /init' 'workers t.no' 'interrupt t.no 1' 'cancel t.no' \
+		'shutdown t.no' 'destroy t.no'; do
 		# shellcheck disable=SC2086 # a list of words
 		gives 1 "kpoolctl: no such pool 't.no'; 'kpoolctl list'*" kpoolctl $command
 	done

@@ -103,6 +103,15 @@ test_workers_and_interrupt() {
 	like "$? $(cat errors)" '1 *1 of 1 request interrupted'
 }
 
+test_cancel_clears_a_pool() {
+	succeeds kpoolctl create t.a --max 1
+	succeeds kpoolctl submit t.a sleep 1h --count 3 --detach
+	eventually running t.a 1
+	gives 0 '3 requests cancelled or interrupted' kpoolctl cancel t.a
+	eventually has t.a active 0
+	succeeds kpoolctl submit t.a nop
+}
+
 test_workers_names_a_drivers_function() {
 	succeeds modprobe kpool_owner
 	eventually running owner.stuck 1

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What one client can hold, and what it leaves behind. */
 
+#include <sys/resource.h>
+
 #include "kpool_test.h"
 
 POOL_FIXTURE(pool)
@@ -49,6 +51,24 @@ TEST_F(pool, a_file_holds_only_so_many_bytes)
 	EXPECT_EQ((int)sizeof(buffer), result_of(fd, 0));
 	EXPECT_EQ(POLLOUT, poll_for(fd, POLLOUT, false));
 	EXPECT_EQ(0, shell("rmmod kpool_test_ops"));
+}
+
+TEST_F(pool, a_pool_has_only_so_many_clients)
+{
+	const struct rlimit files = { 2 * KPOOL_MAX_CLIENTS, 2 * KPOOL_MAX_CLIENTS };
+	int fd = fresh_pool(1, 0, KPOOL_ABORT), i;
+
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
+	for (i = 1; i < KPOOL_MAX_CLIENTS; i++)
+		ASSERT_LE(0, attach(POOL, 0));
+	EXPECT_EQ(-EUSERS, attach(POOL, 0));
+	EXPECT_EQ(0, shell("kpoolctl submit " POOL " nop 2>&1 | grep -q '4096 open files'"));
+	EXPECT_LE(0, attach(KPOOL_DEFAULT_POOL, 0));
+
+	/* A closed file does not count, whatever it has left behind. */
+	ASSERT_EQ(0, submit(fd, detached(blocker(1))));
+	close(fd);
+	EXPECT_LE(0, attach(POOL, 0));
 }
 
 static int flood(void)

@@ -204,7 +204,8 @@ TEST_F(pool, several_destroy_at_once)
 
 	ASSERT_EQ(0, submit(fd, blocker(1)));
 	for (i = 0; i < 4; i++) {
-		destroyers[i] = SPAWN(end_pool(POOL, KPOOL_IOC_DESTROY, 0));
+		destroyers[i] = SPAWN(end_pool(POOL, KPOOL_IOC_DESTROY, 0) ?:
+				      attach(POOL, 0) != -ENOENT);
 		WAIT_UNTIL(asleep(destroyers[i]));
 	}
 	ASSERT_EQ(1, cancel(fd, 1));
@@ -257,11 +258,34 @@ TEST_F(pool, workers_are_listed_and_interrupted)
 	EXPECT_EQ(-ENOENT, interrupt(busy->pid));
 }
 
+TEST_F(pool, cancel_reaches_every_client_of_one_pool)
+{
+	struct kpool_cancel_pool args = ARGS(kpool_cancel_pool, .name = POOL);
+	int fd = fresh_pool(1, 4, KPOOL_ABORT), gone = attach(POOL, 0);
+	int bystander = attach(KPOOL_DEFAULT_POOL, 0);
+
+	ASSERT_EQ(0, submit(gone, detached(blocker(1))));
+	await_running("sleep", 1);
+	ASSERT_EQ(0, submit(gone, detached(blocker(2))));
+	close(gone);
+	ASSERT_EQ(0, submit(fd, nop(3)));
+	ASSERT_EQ(0, submit(bystander, blocker(4)));
+
+	ASSERT_EQ(0, control(KPOOL_IOC_CANCEL_POOL, &args));
+	EXPECT_EQ(2, args.cancelled);
+	EXPECT_EQ(1, args.interrupted);
+	EXPECT_EQ(-ECANCELED, result_of(fd, 3));
+	ASSERT_EQ(0, submit(fd, nop(5)));
+	EXPECT_EQ(0, result_of(fd, 5));
+	EXPECT_EQ(1, cancel(bystander, 4));
+}
+
 TEST_F(pool, managing_needs_privilege)
 {
 	static const unsigned long commands[] = {
 		KPOOL_IOC_CREATE, KPOOL_IOC_SET, KPOOL_IOC_PRESTART, KPOOL_IOC_SHUTDOWN,
 		KPOOL_IOC_DESTROY, KPOOL_IOC_GET_WORKERS, KPOOL_IOC_INTERRUPT,
+		KPOOL_IOC_CANCEL_POOL,
 	};
 	int fd = fresh_pool(1, 0, KPOOL_ABORT);
 	struct stat node;
@@ -304,6 +328,8 @@ TEST_F(driver, closed_pool_can_only_be_looked_at)
 	EXPECT_EQ(-EACCES, attach(name, 0));
 	EXPECT_EQ(-EACCES, set(name, KPOOL_SET_MAX_SIZE, (struct kpool_settings){ .max_size = 2 }));
 	EXPECT_EQ(-EACCES, prestart(name, 1));
+	EXPECT_EQ(-EACCES, control(KPOOL_IOC_CANCEL_POOL,
+				   &ARGS(kpool_cancel_pool, .name = "selftest-closed")));
 	EXPECT_EQ(-EACCES, end_pool(name, KPOOL_IOC_SHUTDOWN, 0));
 	EXPECT_EQ(-EACCES, destroy(name));
 }
@@ -323,6 +349,22 @@ TEST_F(driver, open_pool_allows_what_it_says)
 	EXPECT_EQ(-EACCES, destroy(name));
 	EXPECT_EQ(0, end_pool(name, KPOOL_IOC_SHUTDOWN, KPOOL_SHUTDOWN_WAIT));
 	EXPECT_EQ(-ESHUTDOWN, submit(fd, nop(2)));
+}
+
+TEST(no_request_keeps_a_driver_from_leaving)
+{
+	const char *name = "selftest-open";
+	struct kpool_worker_entry entry;
+	int fd;
+
+	ASSERT_EQ(0, shell("modprobe kpool_test_ops"));
+	fd = attach(name, 0);
+	ASSERT_EQ(0, submit(fd, blocker(1)));
+	ASSERT_EQ(0, submit(fd, blocker(2)));
+	WAIT_UNTIL(get_workers(name, &entry, 1) == 1 && entry.state == KPOOL_WORKER_RUNNING);
+	ASSERT_EQ(0, shell("rmmod kpool_test_ops"));
+	EXPECT_EQ(POLLIN | POLLHUP, poll_for(fd, POLLIN, false));
+	EXPECT_EQ(2, collect(fd, (struct kpool_completion[2]){}, 0, 2));
 }
 
 TEST_HARNESS_MAIN

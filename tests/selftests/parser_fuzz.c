@@ -22,7 +22,7 @@ static const char *const pieces[] = {
 static const struct command *const commands[] = {
 	&create_command, &set_command, &prestart_command, &shutdown_command, &destroy_command,
 	&submit_command, &ops_command, &hash_command, &list_command, &stat_command, &watch_command,
-	&metrics_command, &workers_command, &interrupt_command,
+	&metrics_command, &workers_command, &interrupt_command, &cancel_command,
 };
 
 static long rounds;

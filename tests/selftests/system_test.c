@@ -147,6 +147,24 @@ TEST_F(system, fuse_is_refused_even_below_an_overlay)
 	EXPECT_EQ(0, reap(daemon));
 }
 
+static int hash_below_own_overlay(int fd)
+{
+	char hex[HEX_SIZE];
+
+	if (unshare(CLONE_NEWUSER | CLONE_NEWNS) ||
+	    mount("selftest", "overlay", "overlay", 0, "lowerdir=empty:mnt"))
+		return 1;
+	return hash_path(fd, "overlay/stored", 0, hex);
+}
+
+TEST_F(system, a_user_namespaces_overlay_is_refused)
+{
+	int fd = fresh_pool(1, 0, KPOOL_ABORT);
+
+	ASSERT_EQ(0, write_text("empty/stored", "abc"));
+	EXPECT_EQ(EOPNOTSUPP, reap(SPAWN(hash_below_own_overlay(fd))));
+}
+
 static long charged(void)
 {
 	return read_number(CGROUP "/memory.current", "");

@@ -143,6 +143,8 @@ static void administrator(void)
 		write_setting(any);
 	interrupt_worker(own, true);
 	interrupt_worker(any, false);
+	if (one_in(8))
+		check(kpool_pool_cancel(control, own) >= 0, "cancel failed");
 	usleep(below(30000));
 
 	if (one_in(16)) {

@@ -78,8 +78,6 @@ module_init(lz4_op_init);
 static void __exit lz4_op_exit(void)
 {
 	kpool_unregister_op(&lz4_op);
-	/* Programs may have left a long sleep on the pool, which a destroy would wait out. */
-	kpool_shutdown_now(lz4_pool);
 	kpool_destroy(lz4_pool);
 }
 module_exit(lz4_op_exit);

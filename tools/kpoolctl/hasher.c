@@ -355,7 +355,7 @@ void hash_job_warn(const struct hash_job *job)
 	flush_output();
 	if (job->error == EOPNOTSUPP)
 		warnx("%s: the kernel hashes only block devices and regular files, %s", name,
-		      "and none on procfs, sysfs or FUSE; give it as standard input");
+		      "and none on procfs, sysfs, FUSE or a user's overlay; give it as standard input");
 	else if (job->error == EFBIG && is_stdin(job))
 		warnx("%s: a stream may have at most %d MiB; hash it as a file", name, MAX_COPY_MIB);
 	else

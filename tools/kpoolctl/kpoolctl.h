@@ -18,7 +18,7 @@
 #include "parse.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define __printf(string, first) __attribute((format(printf, string, first)))
+#define __printf(a, b)   __attribute__((format(printf, a, b)))
 #define EXIT_MISUSE 2
 
 struct command {
@@ -39,7 +39,8 @@ struct command {
 
 extern const struct command create_command, set_command, apply_command, prestart_command,
 	shutdown_command, destroy_command, submit_command, ops_command, hash_command, list_command,
-	stat_command, watch_command, metrics_command, workers_command, interrupt_command;
+	stat_command, watch_command, metrics_command, workers_command, interrupt_command,
+	cancel_command;
 
 /* args.c: the command line. What finds a fault in it explains that and exits. */
 

@@ -13,7 +13,7 @@ static const struct {
 	{ "Manage pools (root)",
 	  { &create_command, &set_command, &apply_command, &prestart_command, &shutdown_command,
 	    &destroy_command } },
-	{ "Diagnose a stuck pool (root)", { &workers_command, &interrupt_command } },
+	{ "Diagnose a stuck pool (root)", { &workers_command, &interrupt_command, &cancel_command } },
 };
 
 static void usage(FILE *out)

@@ -55,6 +55,10 @@ void explain(const char *pool, const char *action, int error)
 		warnx("cannot %s pool '%s': programs may have %d pools; destroy one first", action,
 		      pool, KPOOL_MAX_USER_POOLS);
 		return;
+	case EUSERS:
+		warnx("cannot %s pool '%s': %d open files are attached to it; see 'fuser -v %s'",
+		      action, pool, KPOOL_MAX_CLIENTS, KPOOL_DEVICE);
+		return;
 	case ESHUTDOWN:
 		why = "it has been shut down";
 		break;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* workers and interrupt: why a pool is stuck, and freeing it. */
+/* workers, interrupt and cancel: why a pool is stuck, and freeing it. */
 #include "kpoolctl.h"
 #include "table.h"
 
@@ -134,4 +134,26 @@ const struct command interrupt_command = {
 	" kpoolctl workers default\n"
 	" kpoolctl interrupt default 1234\n",
 	.run = interrupt_worker,
+};
+
+static int cancel_requests(int argc, char **argv)
+{
+	const char *name = pool_name(operands_only(argc, argv, 1, 1)[0]);
+	int count = kpool_pool_cancel(open_device(NULL), name);
+
+	if (count < 0)
+		fail(name, "cancel the requests of", count);
+	printf("%d request%s cancelled or interrupted\n", count, count == 1 ? "" : "s");
+	return EXIT_SUCCESS;
+}
+
+const struct command cancel_command = {
+	.name = "cancel",
+	.operands = "NAME",
+	.summary = "cancel every program's requests on a pool, which goes on",
+	.details =
+	"Waiting requests never run, and running ones are interrupted, detached ones too.\n"
+	"A driver's own tasks are left alone.\n",
+	.examples = " kpoolctl cancel default\n",
+	.run = cancel_requests,
 };

@@ -109,6 +109,8 @@ int kpool_pool_next(int fd, struct kpool_info *info);
 int kpool_pool_workers(int fd, const char *name, struct kpool_worker_entry *workers,
 		       unsigned int max);
 int kpool_pool_interrupt(int fd, const char *name, int pid);
+/* Cancels or interrupts every program's requests on the pool, and returns how many. */
+int kpool_pool_cancel(int fd, const char *name);
 
 /* Statistics from sysfs, which any user may read. */
 

@@ -100,3 +100,12 @@ int kpool_pool_interrupt(int fd, const char *name, int pid)
 	set_name(interrupt.name, name);
 	return call(fd, KPOOL_IOC_INTERRUPT, &interrupt);
 }
+
+int kpool_pool_cancel(int fd, const char *name)
+{
+	struct kpool_cancel_pool cancel = { .size = sizeof(cancel) };
+
+	set_name(cancel.name, name);
+	return call(fd, KPOOL_IOC_CANCEL_POOL, &cancel) ?:
+	       (int)(cancel.cancelled + cancel.interrupted);
+}

@@ -89,6 +89,7 @@ enum kpool_worker_state {
 #define KPOOL_MAX_OUTPUT	(1U << 20)
 #define KPOOL_MAX_REQUESTS	4096		/* in flight or uncollected, for one open file */
 #define KPOOL_MAX_BYTES		(16U << 20)	/* their input_len and output_max together */
+#define KPOOL_MAX_CLIENTS	4096		/* open files attached to one pool */
 #define KPOOL_MAX_USER_POOLS	256		/* made by programs, and "default" */
 #define KPOOL_OP_NAME_MAX	31		/* characters, without the NUL */
 
@@ -99,8 +100,9 @@ enum kpool_worker_state {
  * @name: the pool
  *
  * ENOENT: no such pool. EACCES: a driver's, without %KPOOL_USER_SUBMIT.
- * EISCONN: already attached. Only KPOOL_IOC_EXECUTE, KPOOL_IOC_CANCEL and poll
- * need a pool; without one they give ENOTCONN and POLLERR.
+ * EISCONN: already attached. EUSERS: the pool has %KPOOL_MAX_CLIENTS. Only
+ * KPOOL_IOC_EXECUTE, KPOOL_IOC_CANCEL and poll need a pool; without one they give
+ * ENOTCONN and POLLERR.
  *
  * poll then reports POLLIN while there is a completion to collect; POLLOUT while
  * both the pool and the file have room for any request, whoever made the room;
@@ -461,6 +463,26 @@ struct kpool_interrupt {
 	__u32 reserved;
 };
 
+/**
+ * struct kpool_cancel_pool - KPOOL_IOC_CANCEL_POOL: cancel every request on a pool
+ * @size: sizeof(struct kpool_cancel_pool)
+ * @flags: 0
+ * @name: the pool
+ * @cancelled: out: as in &struct kpool_cancel
+ * @interrupted: out: likewise
+ *
+ * Whoever submitted them, detached or not. The pool goes on, and a driver's own
+ * tasks are left alone. Needs CAP_SYS_ADMIN (else EPERM). EACCES: a driver's pool,
+ * without %KPOOL_USER_SUBMIT.
+ */
+struct kpool_cancel_pool {
+	__u32 size;
+	__u32 flags;
+	char name[KPOOL_NAME_MAX + 1];
+	__u32 cancelled;
+	__u32 interrupted;
+};
+
 #define KPOOL_OP_NEEDS_FILE	(1U << 0)	/* each request names a file */
 
 /**
@@ -503,6 +525,7 @@ struct kpool_op_info {
 #define KPOOL_IOC_DESTROY	_IO(KPOOL_IOC_TYPE, 9)	/* struct kpool_shutdown */
 #define KPOOL_IOC_GET_WORKERS	_IO(KPOOL_IOC_TYPE, 10)	/* struct kpool_workers */
 #define KPOOL_IOC_INTERRUPT	_IO(KPOOL_IOC_TYPE, 11)	/* struct kpool_interrupt */
+#define KPOOL_IOC_CANCEL_POOL	_IO(KPOOL_IOC_TYPE, 12)	/* struct kpool_cancel_pool */
 
 /*
  * The built-in operations, whose ids are fixed. Each has the result 0, or a

@@ -22,6 +22,8 @@ struct kpool;
 #define KPOOL_UNBOUNDED		UINT_MAX
 /* How deep KPOOL_CALLER_RUNS may nest on one stack; past it, -EAGAIN. */
 #define KPOOL_MAX_NESTING	4
+/* How many of a pool's tasks may run in their submitters at once; likewise. */
+#define KPOOL_MAX_CALLER_RUNS	1024
 /* The longest delay or period: ten years. */
 #define KPOOL_MAX_DELAY		((ktime_t)3650 * 86400 * NSEC_PER_SEC)
 /* From kpool_schedule() and its kin: no new submit, the pending one moved. */

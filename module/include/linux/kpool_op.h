@@ -12,7 +12,8 @@ struct file;
 
 /**
  * struct kpool_job - one request, as its operation sees it
- * @pool: the pool that it was submitted to
+ * @pool: the pool that it was submitted to. Only run holds off its destroy: prepare
+ *	and release may compare it, but must not use its kpool_data().
  * @file: with %KPOOL_OP_NEEDS_FILE, the submitter's file; else NULL. Its mode and
  *	kind are the operation's to check: see kpool_check_readable().
  * @input: a private copy of the input, aligned to 8
