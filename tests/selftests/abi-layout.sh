@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # The ABI's structures have no implicit padding, and one layout for 32 and 64 bits.
+# shellcheck disable=SC2317 # check() calls the functions
 set -eu
 
 work=$(mktemp -d)

@@ -7,8 +7,6 @@
 
 #define PAGE 4096
 
-POOL_FIXTURE(pool)
-
 /* A call of each ioctl that gets past the checks, and changes nothing. */
 static const struct {
 	unsigned long command, pinned_command;

@@ -5,8 +5,6 @@
 
 #include "kpool_test.h"
 
-POOL_FIXTURE(pool)
-
 TEST(attach_once)
 {
 	struct kpool_attach args = ARGS(kpool_attach, .name = "absent");

@@ -61,12 +61,12 @@ static inline int write_text(const char *path, const char *text)
 }
 
 /* What follows the first @key in a small file, until the next call; "" if there is none. */
-static inline const char *read_after(const char *path, const char *key)
+static inline char *read_after(const char *path, const char *key)
 {
 	static char text[16384];
 	int fd = open(path, O_RDONLY);
 	ssize_t len = read(fd, text, sizeof(text) - 1);
-	const char *found;
+	char *found;
 
 	close(fd);
 	text[len > 0 ? len : 0] = 0;
@@ -363,18 +363,19 @@ static inline int poll_for(int fd, short events, bool wait)
 	return poll(&entry, 1, wait ? -1 : 0) < 0 ? -errno : entry.revents;
 }
 
-/* A fixture whose tests make POOL with fresh_pool(), and need not clean up. */
-#define POOL_FIXTURE(name)				\
-	FIXTURE(name) {					\
-	};						\
-	FIXTURE_SETUP(name)				\
-	{						\
-		destroy(POOL);				\
-	}						\
-	FIXTURE_TEARDOWN(name)				\
-	{						\
-		regain_root();				\
-		destroy(POOL);				\
-	}
+/* The tests of this fixture make POOL with fresh_pool(), and need not clean up. */
+FIXTURE(pool) {
+};
+
+FIXTURE_SETUP(pool)
+{
+	destroy(POOL);
+}
+
+FIXTURE_TEARDOWN(pool)
+{
+	regain_root();
+	destroy(POOL);
+}
 
 #endif /* KPOOL_TEST_H */

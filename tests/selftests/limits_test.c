@@ -5,8 +5,6 @@
 
 #include "kpool_test.h"
 
-POOL_FIXTURE(pool)
-
 TEST_F(pool, a_file_holds_only_so_many_requests)
 {
 	int fd = fresh_pool(1, 2 * KPOOL_MAX_REQUESTS, KPOOL_BLOCK), other = attach(POOL, 0);

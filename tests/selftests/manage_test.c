@@ -3,8 +3,6 @@
 
 #include "kpool_test.h"
 
-POOL_FIXTURE(pool)
-
 static int set(const char *name, unsigned int fields, struct kpool_settings settings)
 {
 	struct kpool_setup args = ARGS(kpool_setup, .fields = fields, .settings = settings);
@@ -354,6 +352,7 @@ TEST_F(driver, open_pool_allows_what_it_says)
 TEST(no_request_keeps_a_driver_from_leaving)
 {
 	const char *name = "selftest-open";
+	struct kpool_completion done[2];
 	struct kpool_worker_entry entry;
 	int fd;
 
@@ -364,7 +363,7 @@ TEST(no_request_keeps_a_driver_from_leaving)
 	WAIT_UNTIL(get_workers(name, &entry, 1) == 1 && entry.state == KPOOL_WORKER_RUNNING);
 	ASSERT_EQ(0, shell("rmmod kpool_test_ops"));
 	EXPECT_EQ(POLLIN | POLLHUP, poll_for(fd, POLLIN, false));
-	EXPECT_EQ(2, collect(fd, (struct kpool_completion[2]){}, 0, 2));
+	EXPECT_EQ(2, collect(fd, done, 0, 2));
 }
 
 TEST_HARNESS_MAIN

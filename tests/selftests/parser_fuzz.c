@@ -7,6 +7,7 @@
 #include "tools/kpoolctl/kpoolctl.h"
 #include "tools/kpoolctl/sums.h"
 
+#undef __printf	/* the harness has its own */
 #include "kselftest_harness.h"
 
 #define HEX "0123456789abcdefABCDEF0123456789"

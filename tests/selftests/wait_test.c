@@ -5,8 +5,6 @@
 
 #include "kpool_test.h"
 
-POOL_FIXTURE(pool)
-
 static int watch_edges(int fd, uint32_t events)
 {
 	int epoll = epoll_create1(0);

@@ -8,8 +8,6 @@
 #define CGROUP		"/sys/fs/cgroup/kpool-small"
 #define MEMORY_LIMIT	"2M"
 
-POOL_FIXTURE(events)
-
 /* As far as pm_test goes at each level, and back. Fails if anything will not freeze. */
 static int test_suspend(void)
 {
@@ -33,7 +31,7 @@ static int ping_pong(void)
 	return err;
 }
 
-TEST_F(events, suspend_with_idle_workers)
+TEST_F(pool, suspend_with_idle_workers)
 {
 	int fd = fresh_pool(8, 0, KPOOL_ABORT);
 
@@ -46,7 +44,7 @@ TEST_F(events, suspend_with_idle_workers)
 	EXPECT_EQ(8, COUNTER(threads_created));
 }
 
-TEST_F(events, suspend_with_busy_workers_and_a_queue)
+TEST_F(pool, suspend_with_busy_workers_and_a_queue)
 {
 	const uint64_t minute = KPOOL_MAX_SPIN_NS;
 	int fd = fresh_pool(2, 1, KPOOL_ABORT);
@@ -63,7 +61,7 @@ TEST_F(events, suspend_with_busy_workers_and_a_queue)
 	EXPECT_EQ(0, result_of(fd, 3));
 }
 
-TEST_F(events, suspend_with_polling_threads)
+TEST_F(pool, suspend_with_polling_threads)
 {
 	uint64_t completed;
 	pid_t client;
@@ -79,7 +77,7 @@ TEST_F(events, suspend_with_polling_threads)
 	EXPECT_EQ(ESHUTDOWN, reap(client));
 }
 
-TEST_F(events, suspend_with_blocked_threads)
+TEST_F(pool, suspend_with_blocked_threads)
 {
 	int fd = fresh_pool(1, 0, KPOOL_BLOCK), other = attach(POOL, 0);
 	pid_t submitter, destroyer;
@@ -180,7 +178,7 @@ static int keep_writing(int fd)
 	return errno;
 }
 
-TEST_F(events, sysfs_files_held_open_across_destroy)
+TEST_F(pool, sysfs_files_held_open_across_destroy)
 {
 	int rounds = long_form() ? 20 : 2;
 
@@ -221,7 +219,7 @@ static int count_workers(void)
 }
 
 /* Each unload meets starting threads, running and queued requests, and an open sysfs file. */
-TEST_F_TIMEOUT(events, load_and_unload, LONG_TIMEOUT)
+TEST_F_TIMEOUT(pool, load_and_unload, LONG_TIMEOUT)
 {
 	int rounds = long_form() ? 200 : 5, fd, named, state;
 

@@ -121,7 +121,9 @@ static void write_blocks(void)
 
 static void watch(int epoll, int how, int fd, uint32_t events)
 {
-	if (epoll_ctl(epoll, how, fd, &(struct epoll_event){ .events = events, .data.fd = fd }))
+	struct epoll_event event = { .events = events, .data.fd = fd };
+
+	if (epoll_ctl(epoll, how, fd, &event))
 		err(1, "epoll_ctl");
 }
 

@@ -18,7 +18,7 @@
 #include "parse.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define __printf(a, b)   __attribute__((format(printf, a, b)))
+#define __printf(string, first) __attribute((format(printf, string, first)))
 #define EXIT_MISUSE 2
 
 struct command {
