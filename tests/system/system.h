@@ -45,8 +45,12 @@ static inline bool kpool_is_gone(void)
 static inline int round_trip(int fd)
 {
 	struct kpool_completion done = {};
+	int err = execute(fd, nop(0), NULL, &done);
 
-	return execute(fd, nop(0), NULL, &done) ?: done.result;
+	/* The freezer ends the wait as a signal would, and a call that has submitted returns. */
+	if (err == -EINTR)
+		return result_of(fd, 0);
+	return err ?: done.result;
 }
 
 #endif /* SYSTEM_H */
