@@ -202,6 +202,13 @@ struct kpool_waiter {
 	bool ended;
 };
 
+struct kpool_flusher {
+	struct kpool_waiter waiter;
+	struct list_head node;
+	u32 epoch;		/* waits for submits of this epoch and before */
+	unsigned int left;	/* of which there are so many */
+};
+
 /* How a submitter that may sleep takes to a saturated pool. */
 struct kpool_patience {
 	unsigned int state;	/* to block in; TASK_RUNNING rules out that and caller-runs */
@@ -386,7 +393,6 @@ void kpool_end_wait(struct kpool_waiter *waiter);
 int kpool_sleep(struct kpool *pool, struct kpool_waiter *waiter, unsigned int state, long timeout);
 void kpool_end_task_waits(struct hlist_head *waiters);
 void kpool_move_task_waits(struct kpool_task *task, struct kpool_run *run);
-void kpool_tell_flushers(struct kpool *pool, u32 epoch);
 int kpool_wait_and_unlock(struct kpool *pool, struct kpool_task *task, unsigned int state,
 			  long timeout) __releases(&pool->idle.lock);
 

@@ -29,7 +29,8 @@ static void kpool_report(struct kpool *pool, struct kpool_run *run, int result)
 	if (run->flags & KPOOL_RUN_ERRAND)
 		hlist_del_init(&run->node);
 
-	kpool_rebalance(pool);
+	if (!kpool_backlogged(pool))
+		kpool_rebalance(pool);
 	kpool_unlock(pool);
 	if (likely(run->on_worker))
 		run->done(run->task, result);
@@ -66,5 +67,6 @@ void kpool_finish(struct kpool *pool, struct kpool_run *run, int result)
 		kpool_begin(pool, run, task, KPOOL_RUN_DROPPED);
 		result = -ECANCELED;
 	}
-	kpool_rebalance(pool);
+	if (!kpool_backlogged(pool))
+		kpool_rebalance(pool);
 }

@@ -67,9 +67,26 @@ static __always_inline int kpool_call(struct kpool *pool, struct kpool_run *run)
 /* A due submit that was accepted in @epoch has ended, in whatever way. */
 static __always_inline void kpool_end_submit(struct kpool *pool, u32 epoch)
 {
+	struct kpool_flusher *flusher, *next;
+
 	pool->outstanding--;
-	if (unlikely(!list_empty(&pool->flushers)))
-		kpool_tell_flushers(pool, epoch);
+	list_for_each_entry_safe(flusher, next, &pool->flushers, node) {
+		if ((s32)(flusher->epoch - epoch) >= 0 && unlikely(!--flusher->left)) {
+			list_del(&flusher->node);
+			kpool_end_wait(&flusher->waiter);
+		}
+	}
+}
+
+/*
+ * Whether tasks wait for a worker and nothing else is afoot. Until its settings change,
+ * kpool_rebalance() has nothing to do for such a pool.
+ */
+static __always_inline bool kpool_backlogged(struct kpool *pool)
+{
+	return kpool_first_queued(pool) && pool->active == pool->size &&
+	       pool->size <= pool->config.max_size && pool->state == KPOOL_RUNNING &&
+	       !pool->room_wanted && list_empty(&pool->blocked);
 }
 
 /* Drop the busy record, and let whoever waited for it go on. */

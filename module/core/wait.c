@@ -14,13 +14,6 @@ struct kpool_task_waiter {
 	struct hlist_node node;
 };
 
-struct kpool_flusher {
-	struct kpool_waiter waiter;
-	struct list_head node;
-	u32 epoch;		/* waits for submits of this epoch and before */
-	unsigned int left;	/* of which there are so many */
-};
-
 /* @waiter is off its list. The lock is an RCU read side, which keeps the thread. */
 void kpool_end_wait(struct kpool_waiter *waiter)
 {
@@ -203,18 +196,6 @@ int kpool_wait_killable(struct kpool *pool, struct kpool_task *task, long timeou
 	return kpool_wait_state(pool, task, TASK_KILLABLE, timeout);
 }
 EXPORT_SYMBOL_GPL(kpool_wait_killable);
-
-void kpool_tell_flushers(struct kpool *pool, u32 epoch)
-{
-	struct kpool_flusher *flusher, *next;
-
-	list_for_each_entry_safe(flusher, next, &pool->flushers, node) {
-		if ((s32)(flusher->epoch - epoch) >= 0 && !--flusher->left) {
-			list_del(&flusher->node);
-			kpool_end_wait(&flusher->waiter);
-		}
-	}
-}
 
 /* Wait for the submits that are outstanding now. There is at least one. */
 static int kpool_flush_locked(struct kpool *pool, unsigned int state)

@@ -150,6 +150,7 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 	struct kpool *pool = worker->pool;
 	enum kpool_timing timing = task->timing;
 	u64 began_ns = timing ? kpool_time_wait(pool, task) : 0;
+	bool backlogged;
 	int result;
 
 	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
@@ -166,13 +167,22 @@ static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *tas
 	pool->count.completed++;
 	if (unlikely(result < 0))
 		pool->count.failed++;
-	kpool_free_slot(pool);
+
+	backlogged = kpool_backlogged(pool);
+	if (backlogged) {
+		/* The slot goes straight to the head of the queue. */
+		kpool_promote_one(pool);
+		pool->active--;
+	} else {
+		kpool_free_slot(pool);
+	}
 	if (run->done || unlikely(run->flags)) {
 		kpool_finish(pool, run, result);
 	} else {
 		/* All that kpool_finish() would do for a task with nothing to follow. */
 		kpool_end_run(pool, run);
-		kpool_rebalance(pool);
+		if (!backlogged)
+			kpool_rebalance(pool);
 	}
 }
 

@@ -46,7 +46,7 @@ BUGS = [
         "if (unlikely(run))", "if (false)", TORTURE),
     Bug("intake-is-never-emptied", "core/balance.c",
         "if (!pool->intake_open)", "if (true)", TORTURE),
-    Bug("flush-counts-later-submits", "core/wait.c",
+    Bug("flush-counts-later-submits", "core/run.h",
         "(s32)(flusher->epoch - epoch) >= 0 && ", "", TORTURE),
     Bug("cancel-does-not-rebalance", "core/cancel.c",
         "kpool_end_task_waits(&waiters);\n\tkpool_rebalance(pool);",
