@@ -38,6 +38,8 @@
  * completion holds none, so one that is never collected keeps no module loaded.
  */
 struct kpool_op_entry {
+	struct hlist_node node;		/* in the table; see op_table.c */
+	u32 id;				/* I */
 	const struct kpool_op *op;	/* I */
 	u32 max_output;			/* I: a copy, which needs only RCU */
 	bool leaving;			/* set once; see kpool_req_launch() */

@@ -2,10 +2,10 @@
 /* The table of operations. */
 
 #include <linux/export.h>
+#include <linux/hashtable.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/string.h>
-#include <linux/xarray.h>
 
 #include "client.h"
 
@@ -13,9 +13,19 @@
  * By id. Changed under the mutex, and read under it or RCU. Ids are handed out in
  * rising order from 1, so one that a program kept never means another operation.
  */
-static DEFINE_XARRAY_ALLOC1(kpool_op_table);
+static DEFINE_HASHTABLE(kpool_op_table, 6);
 static DEFINE_MUTEX(kpool_op_mutex);
-static u32 kpool_next_op_id;
+static u32 kpool_last_op_id;
+
+static struct kpool_op_entry *kpool_op_lookup(u32 id)
+{
+	struct kpool_op_entry *entry;
+
+	hash_for_each_possible_rcu(kpool_op_table, entry, node, id)
+		if (entry->id == id)
+			return entry;
+	return NULL;
+}
 
 /* The operation @id with a reference to its ->users, or NULL. */
 struct kpool_op_entry *kpool_op_get(u32 id)
@@ -23,7 +33,7 @@ struct kpool_op_entry *kpool_op_get(u32 id)
 	struct kpool_op_entry *entry;
 
 	rcu_read_lock();
-	entry = xa_load(&kpool_op_table, id);
+	entry = kpool_op_lookup(id);
 	if (entry && !percpu_ref_tryget_live_rcu(&entry->users))
 		entry = NULL;
 	rcu_read_unlock();
@@ -36,27 +46,25 @@ u32 kpool_op_max_output(u32 id)
 	u32 max_output;
 
 	rcu_read_lock();
-	entry = xa_load(&kpool_op_table, id);
+	entry = kpool_op_lookup(id);
 	max_output = entry ? entry->max_output : 0;
 	rcu_read_unlock();
 	return max_output;
 }
 
-/* The operation @name, or with @after the first one after that; and its id. */
-static struct kpool_op_entry *kpool_op_find(const char *name, bool after, u32 *id)
+/* The operation @name, or with @after the first one after that. */
+static struct kpool_op_entry *kpool_op_find(const char *name, bool after)
 {
 	struct kpool_op_entry *entry, *found = NULL;
-	unsigned long index;
+	unsigned int bucket;
 
 	lockdep_assert_held(&kpool_op_mutex);
-	xa_for_each(&kpool_op_table, index, entry) {
+	hash_for_each(kpool_op_table, bucket, entry, node) {
 		int order = strcmp(entry->op->name, name);
 
 		if ((after ? order > 0 : !order) &&
-		    (!found || strcmp(entry->op->name, found->op->name) < 0)) {
+		    (!found || strcmp(entry->op->name, found->op->name) < 0))
 			found = entry;
-			*id = index;
-		}
 	}
 	return found;
 }
@@ -70,8 +78,9 @@ int kpool_ioctl_get_op(struct file *file, void *arg)
 		return -EINVAL;
 
 	mutex_lock(&kpool_op_mutex);
-	entry = kpool_op_find(args->name, args->flags & KPOOL_GET_NEXT, &args->id);
+	entry = kpool_op_find(args->name, args->flags & KPOOL_GET_NEXT);
 	if (entry) {
+		args->id = entry->id;
 		strscpy_pad(args->name, entry->op->name, sizeof(args->name));
 		strscpy_pad(args->summary, entry->op->summary, sizeof(args->summary));
 		args->op_flags = entry->op->flags;
@@ -126,7 +135,6 @@ int kpool_register_op(const struct kpool_op *op)
 	const char *why = kpool_op_fault(op);
 	struct kpool_op_entry *entry;
 	int err;
-	u32 id;
 
 	if (why) {
 		pr_notice("kpool: operation %ps: %s\n", op, why);
@@ -145,15 +153,15 @@ int kpool_register_op(const struct kpool_op *op)
 	}
 
 	mutex_lock(&kpool_op_mutex);
-	if (kpool_op_find(op->name, false, &id))
+	if (kpool_op_find(op->name, false)) {
 		err = -EEXIST;
-	else
-		err = xa_alloc_cyclic(&kpool_op_table, &id, entry, xa_limit_31b, &kpool_next_op_id,
-				      GFP_KERNEL);
+	} else {
+		entry->id = ++kpool_last_op_id;
+		hash_add_rcu(kpool_op_table, &entry->node, entry->id);
+	}
 	mutex_unlock(&kpool_op_mutex);
-	if (err >= 0)
-		return 0;
-	kpool_op_free(entry);
+	if (err)
+		kpool_op_free(entry);
 	return err;
 }
 EXPORT_SYMBOL_GPL(kpool_register_op);
@@ -172,15 +180,14 @@ EXPORT_SYMBOL_GPL(kpool_register_op);
 void kpool_unregister_op(const struct kpool_op *op)
 {
 	struct kpool_op_entry *entry;
-	u32 id;
 
 	mutex_lock(&kpool_op_mutex);
-	entry = kpool_op_find(op->name, false, &id);
+	entry = kpool_op_find(op->name, false);
 	if (WARN_ON(!entry || entry->op != op)) {
 		mutex_unlock(&kpool_op_mutex);
 		return;
 	}
-	xa_erase(&kpool_op_table, id);
+	hash_del_rcu(&entry->node);
 	mutex_unlock(&kpool_op_mutex);
 
 	WRITE_ONCE(entry->leaving, true);

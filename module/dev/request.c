@@ -39,7 +39,7 @@ int kpool_req_run(struct kpool_task *task)
 }
 
 /* Give back what a prepared request holds of its operation. */
-void kpool_req_release(struct kpool_req *req)
+__always_inline void kpool_req_release(struct kpool_req *req)
 {
 	struct kpool_op_entry *entry = req->entry;
 	struct file *file = req->job.file;
@@ -90,7 +90,7 @@ static void kpool_count_end(struct kpool_client *client)
 }
 
 /* Unless the file is closed. If not, @req and its client may be gone by the return. */
-static bool kpool_req_post(struct kpool_req *req)
+static __always_inline bool kpool_req_post(struct kpool_req *req)
 {
 	struct kpool_client *client = req->client;
 	bool open;
@@ -128,7 +128,7 @@ static void kpool_req_drop(struct kpool_req *req)
 }
 
 /* End a request that the pool accepted. */
-void kpool_req_complete(struct kpool_req *req, int result)
+__always_inline void kpool_req_complete(struct kpool_req *req, int result)
 {
 	req->result = result;
 	if (result < 0)
