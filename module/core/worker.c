@@ -16,6 +16,20 @@ static void kpool_unlist_idle(struct kpool_worker *worker)
 }
 
 /*
+ * An interrupt that has woken an idle CPU need not wake a second one for the worker.
+ * This is the hint that workqueues give: the scheduler checks it, and may do otherwise.
+ */
+static void kpool_prefer_this_cpu(struct task_struct *thread)
+{
+#ifdef CONFIG_SMP
+	int cpu = raw_smp_processor_id();
+
+	if (is_idle_task(current) && cpumask_test_cpu(cpu, &thread->cpus_mask))
+		WRITE_ONCE(thread->wake_cpu, cpu);
+#endif
+}
+
+/*
  * Pick the newest idle worker to search. It is woken after the unlock, so that it
  * does not run into the lock; by then it may have seen ->woken, run the task and
  * gone, and the pool with it. RCU keeps its task_struct, and a stray wake-up harms
@@ -36,6 +50,7 @@ struct task_struct *kpool_recruit(struct kpool *pool)
 void kpool_wake_recruit(struct task_struct *thread)
 	__releases(RCU)
 {
+	kpool_prefer_this_cpu(thread);
 	wake_up_process(thread);
 	rcu_read_unlock();
 }
