@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # The tests of the tests.
 
-LONG_TESTS += coverage
-
 .PHONY: coverage planted-bugs
 
 # One boot serves as the suites' run without preemption too.

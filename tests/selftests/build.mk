@@ -10,7 +10,6 @@ DEV_TEST_HEADERS := tests/selftests/kpool_test.h tests/selftests/hash_test.h uap
 
 SELFTESTS += $(DEV_TESTS) $(DEV_TEST_32)
 HOST_TESTS += tests/selftests/abi-layout.sh
-LONG_TESTS += fuzz-ioctls
 PACKAGES += pahole libc6-dev-i386 lib32gcc-12-dev
 
 $(DEV_TESTS): $(O)/%: %.c $(DEV_TEST_HEADERS)

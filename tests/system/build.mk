@@ -4,7 +4,6 @@ SYSTEM_TESTS := $(addprefix $(O)/tests/system/,events_test faults_test)
 
 # The script needs tests/torture too.
 DEBUG_TESTS += $(SYSTEM_TESTS) tests/system/tortured-events.sh
-LONG_TESTS += test-system
 
 $(SYSTEM_TESTS): $(O)/%: %.c tests/system/system.h $(wildcard tests/selftests/*.h)
 	@mkdir -p $(@D)

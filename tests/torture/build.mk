@@ -6,7 +6,6 @@ TORTURE_PARTNER := $(O)/tests/torture/torture-partner
 GUEST_PROGRAMS += $(TORTURE_PARTNER)
 GUEST_DATA += tests/torture/torture-lib.sh
 DEBUG_TESTS += tests/torture/torture.sh
-LONG_TESTS += torture
 
 $(TORTURE_PARTNER): $(addprefix tests/torture/,partner.c partner-client.c partner.h) $(LIBKPOOL)
 	@mkdir -p $(@D)

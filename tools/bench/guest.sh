@@ -71,6 +71,8 @@ settle() {
 	"$@"
 }
 
+# Or all hogs together would weigh as much as one thread.
+echo 0 >/proc/sys/kernel/sched_autogroup_enabled
 settle modprobe kpool_bench
 uname -r >/out/kernel
 # shellcheck disable=SC1090 # written by tools/bench/run

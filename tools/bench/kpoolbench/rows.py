@@ -70,7 +70,7 @@ OURS = {KPOOL: ["kpool"], NO_POLL: ["kpool-nopoll"]}
 PEERS = {UNBOUND: ["unbound", "unbound+cpu-scope"], PERCPU: ["percpu"], KTHREAD: ["kthread"]}
 PARALLEL_PEERS = PEERS | {PERCPU: ["percpu", "percpu-spread"]}
 REAL_TIME = {KPOOL: ["kpool-fifo"], NO_POLL: ["kpool-fifo-nopoll"],
-             HIGHPRI: ["highpri-unbound", "highpri-percpu"], FIFO: ["fifo", "fifo-local"]}
+             HIGHPRI: ["highpri-unbound", "highpri-percpu"], FIFO: ["fifo", "fifo-local"], UNBOUND: ["unbound"]}
 DEFAULTS = {UNBOUND: "unbound", PERCPU: "percpu", URING: "uring"}
 ALONE = {INLINE: ["inline"]}
 COMPLETION = "+completion"
