@@ -108,9 +108,9 @@ static void kpool_wind_down(struct kpool *pool)
 }
 
 /*
- * Every completion, cancel, retune and change of state ends here. Afterwards, and
- * until a stop, the queue is empty or every worker is active; and a submitter is
- * blocked only if there is no room.
+ * Every cancel, retune and change of state ends here, and so does a completion unless
+ * kpool_backlogged(). Afterwards, and until a stop, the queue is empty or every worker
+ * is active; and a submitter is blocked only if there is no room.
  */
 void kpool_rebalance(struct kpool *pool)
 {

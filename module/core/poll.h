@@ -11,7 +11,7 @@
 #include <linux/minmax.h>
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
-#include <linux/sched/rt.h>
+#include <linux/sched/prio.h>
 #include <linux/sched/stat.h>
 
 #define KPOOL_POLL_NS		(50 * NSEC_PER_USEC)

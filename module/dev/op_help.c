@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What most operations need, and is easy to get wrong. */
 
-#include <linux/cred.h>
 #include <linux/export.h>
 #include <linux/freezer.h>
 #include <linux/fs.h>
 #include <linux/kpool_op.h>
 #include <linux/magic.h>
 #include <linux/sched/signal.h>
+#include <linux/uidgid.h>
 
 /**
  * kpool_checkpoint() - let a long run yield, freeze and be stopped

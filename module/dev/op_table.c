@@ -11,11 +11,12 @@
 
 /*
  * By id. Changed under the mutex, and read under it or RCU. Ids are handed out in
- * rising order from 1, so one that a program kept never means another operation.
+ * rising order, so one that a program kept never means another operation. The
+ * built-in operations register first; without them, their ids stay unused.
  */
 static DEFINE_HASHTABLE(kpool_op_table, 6);
 static DEFINE_MUTEX(kpool_op_mutex);
-static u32 kpool_last_op_id;
+static u32 kpool_last_op_id = IS_ENABLED(CONFIG_KPOOL_OPS) ? 0 : KPOOL_OP_HASH;
 
 static struct kpool_op_entry *kpool_op_lookup(u32 id)
 {

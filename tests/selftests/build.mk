@@ -26,3 +26,7 @@ $(DEV_TEST_32): tests/selftests/abi_test.c $(DEV_TEST_HEADERS)
 fuzz-ioctls:
 	tools/vm/run --kernel debug --cpus 4 --timeout 7200 --with tests/selftests -- \
 		env CALLS=1000000 SEED=$(or $(SEED),$$$$) ioctl_fuzz
+
+.PHONY: test-no-ops
+test-no-ops:
+	CONFIG_KPOOL_OPS=n tools/vm/run --with tests/selftests --file tests/selftests/no-ops.sh -- no-ops.sh
