@@ -14,6 +14,7 @@
 #include <linux/module.h>
 #include <linux/platform_device.h>
 
+/* Only for hrtimer_setup() and its like on older kernels. */
 #include "module/compat.h"
 
 #define POLL_MS		10

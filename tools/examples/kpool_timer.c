@@ -11,6 +11,7 @@
 #include <linux/kpool.h>
 #include <linux/module.h>
 
+/* Only for hrtimer_setup() and its like on older kernels. */
 #include "module/compat.h"
 
 #define TICKS		100

@@ -16,7 +16,7 @@ struct entry {
 	struct hash_job job;	/* first */
 	struct list *list;
 	size_t line;
-	uint8_t expected[DIGEST_MAX];
+	uint8_t expected[KPOOL_HASH_MAX_DIGEST];
 	char name[];
 };
 

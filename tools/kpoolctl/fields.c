@@ -8,7 +8,7 @@ static const char *name_of(const struct kpool_snapshot *pool)
 	return pool->name;
 }
 
-static const char *owner_of(const struct kpool_snapshot *pool)
+const char *owner_of(const struct kpool_snapshot *pool)
 {
 	return pool->driver_owned ? "driver" : "user";
 }

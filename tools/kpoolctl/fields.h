@@ -30,6 +30,7 @@ extern const struct field fields[];
 
 #define for_each_field(field) for (const struct field *field = fields; field->name; field++)
 
+const char *owner_of(const struct kpool_snapshot *pool);
 uint64_t field_number(const struct field *field, const struct kpool_snapshot *pool);
 /* Whether the number is one that stands for "no limit". */
 bool field_unlimited(const struct field *field, const struct kpool_snapshot *pool);

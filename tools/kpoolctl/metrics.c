@@ -16,7 +16,7 @@ static void print_identities(const struct kpool_snapshot *pools, int count)
 	print_family("info", "gauge", "who made the pool, and what it does when saturated");
 	for (const struct kpool_snapshot *pool = pools; pool < pools + count; pool++)
 		printf("kpool_info{pool=\"%s\",owner=\"%s\",policy=\"%s\"} 1\n", pool->name,
-		       pool->driver_owned ? "driver" : "user", kpool_policy_name(pool->policy));
+		       owner_of(pool), kpool_policy_name(pool->policy));
 
 	print_family("state", "gauge", "whether the pool is in this state");
 	for (const struct kpool_snapshot *pool = pools; pool < pools + count; pool++)

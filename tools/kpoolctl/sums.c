@@ -25,7 +25,7 @@ static void write_name(FILE *out, const char *name, bool escape)
 void sum_write(FILE *out, const struct sum_format *format, const uint8_t *digest, const char *name)
 {
 	bool escape = !format->zero && strpbrk(name, escaped);
-	char hex[2 * DIGEST_MAX + 1] = "";
+	char hex[2 * KPOOL_HASH_MAX_DIGEST + 1] = "";
 
 	for (size_t i = 0; i < format->digest_size; i++) {
 		hex[2 * i] = hex_digits[digest[i] >> 4];

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define DIGEST_MAX 64
+#include <linux/kpool.h>
 
 struct sum_format {
 	const char *tag;	/* SHA256 */

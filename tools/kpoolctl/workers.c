@@ -143,7 +143,7 @@ static int cancel_requests(int argc, char **argv)
 
 	if (count < 0)
 		fail(name, "cancel the requests of", count);
-	printf("%d request%s cancelled or interrupted\n", count, count == 1 ? "" : "s");
+	printf("%d %s cancelled or interrupted\n", count, plural(count, "request", "requests"));
 	return EXIT_SUCCESS;
 }
 
