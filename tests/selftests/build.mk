@@ -29,4 +29,4 @@ fuzz-ioctls:
 
 .PHONY: test-no-ops
 test-no-ops:
-	CONFIG_KPOOL_OPS=n tools/vm/run --with tests/selftests --file tests/selftests/no-ops.sh -- no-ops.sh
+	tools/vm/run --make CONFIG_KPOOL_OPS=n --with tests/selftests --file tests/selftests/no-ops.sh -- no-ops.sh

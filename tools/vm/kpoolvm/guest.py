@@ -72,6 +72,9 @@ def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
     # A data race harms no later report, so one run may as well show them all.
     if kernel.flavour != "kcsan":
         arguments.append("panic_on_warn=1")
+    else:
+        # The default, one access in 4,000, is meant for a kernel that is checked throughout.
+        arguments.append("kcsan.skip_watch=50")
     accel = accelerator(kernel, options)
     program = [emulator.PROGRAM] if "kvm" in accel else emulator.command()
     return [*program, *accel, "-nodefaults", "-nic", "none",
