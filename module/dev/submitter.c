@@ -12,7 +12,8 @@
 static void kpool_capture(struct kpool_submitter *submitter)
 {
 	*submitter = (struct kpool_submitter){
-		.cred = get_current_cred(),
+		/* Threads share it, and each get stores the same 0 to its ->non_rcu. */
+		.cred = data_race(get_current_cred()),
 		.pid = get_pid(task_tgid(current)),
 		.memcg = get_mem_cgroup_from_mm(current->mm),
 #ifdef CONFIG_BLK_CGROUP
