@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Targets that run in QEMU, and what they ask of make in turn.
+# Targets that run in a guest, and what they ask of make in turn.
 
 .PHONY: python demo bench test test-all test-install docs lint lists kselftest guest-files host-files
 
@@ -32,7 +32,10 @@ lint: python
 # Tests find these on the guest's PATH.
 GUEST_PROGRAMS += $(SELFTESTS) $(DEBUG_TESTS)
 
-LISTS := PACKAGES GUEST_PROGRAMS GUEST_DATA SELFTESTS DEBUG_TESTS HOST_TESTS
+# User-Mode Linux has no suspend, CPU hotplug, fault injection or 32-bit programs.
+NOT_NATIVE += abi_test_32 system_test events_test faults_test tortured-events.sh
+
+LISTS := PACKAGES GUEST_PROGRAMS GUEST_DATA SELFTESTS DEBUG_TESTS HOST_TESTS NOT_NATIVE
 
 lists:
 	@$(foreach list,$(LISTS),echo $(list) $(sort $($(list)));)

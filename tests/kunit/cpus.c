@@ -76,6 +76,7 @@ static void isolated_cpus_are_used_only_when_no_other_is_named(struct kunit *tes
 	KUNIT_EXPECT_EQ(test, cpus_of(running(test, meant)), 0x8);
 }
 
+#ifdef CONFIG_HOTPLUG_CPU
 static void bring_back_cpu2(void *unused)
 {
 	add_cpu(2);
@@ -101,6 +102,7 @@ static void the_mask_survives_hotplug(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cpus_of(late), BIT(2));
 	KUNIT_EXPECT_EQ(test, cpus_of(paired), BIT(1) | BIT(2));
 }
+#endif
 
 static void failure14_idle_workers_add_no_load_and_never_wake(struct kunit *test)
 {
@@ -174,7 +176,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_mask_is_copied_and_obeyed),
 	KUNIT_CASE(a_new_mask_reaches_present_and_late_workers),
 	KUNIT_CASE(isolated_cpus_are_used_only_when_no_other_is_named),
+#ifdef CONFIG_HOTPLUG_CPU
 	KUNIT_CASE(the_mask_survives_hotplug),
+#endif
 	KUNIT_CASE(failure14_idle_workers_add_no_load_and_never_wake),
 	KUNIT_CASE(failure14_a_cpu_bound_backlog_lets_others_run),
 	{}

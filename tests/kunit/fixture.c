@@ -2,6 +2,7 @@
 #include <kunit/test-bug.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 
@@ -117,6 +118,15 @@ unsigned int idle_threads(struct kpool *pool)
 	return count_threads(pool, true);
 }
 
+/* On recent kernels, a kernel thread must ask to see the files that programs do. */
+static struct file *open_to_write(const char *path)
+{
+#ifdef scoped_with_init_fs
+	scoped_with_init_fs()
+#endif
+		return filp_open(path, O_WRONLY, 0);
+}
+
 int write_setting(struct kpool *pool, const char *name, const char *value)
 {
 	struct file *file;
@@ -125,7 +135,7 @@ int write_setting(struct kpool *pool, const char *name, const char *value)
 	ssize_t written;
 
 	snprintf(path, sizeof(path), "/sys/class/kpool/%s/%s", kpool_name(pool), name);
-	file = filp_open(path, O_WRONLY, 0);
+	file = open_to_write(path);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	written = kernel_write(file, value, strlen(value), &pos);

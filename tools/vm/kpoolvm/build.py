@@ -56,7 +56,7 @@ def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables:
             debug_info: bool = False) -> list[Path]:
     with locked(tree):
         mirror_sources(tree)
-        make("-C", kernel.kdir, f"M={tree}", extra_modules(parts), *QUICK,
+        make("-C", kernel.kdir, f"ARCH={kernel.arch}", f"M={tree}", extra_modules(parts), *QUICK,
              f"CFLAGS_MODULE={'-g' if debug_info else ''}", *variables, "modules", wrapper=kernel.wrapper)
     return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
 

@@ -8,10 +8,10 @@ page before translating it, which makes stale code far rarer, but not impossible
 """
 
 import re
-from pathlib import Path
+from functools import partial
 
-from .host import cached, call, say
-from .kernels import mirror
+from . import archive
+from .host import cached, call
 
 PROGRAM = "qemu-system-x86_64"
 OLDEST = (8, 1)
@@ -20,23 +20,9 @@ SUITE = "bookworm-backports"
 PACKAGES = ["qemu-system-x86", "qemu-system-data", "seabios"]
 
 
-def fetch(root: Path) -> None:
-    """Unpack the backport with package lists of its own, leaving the host's apt and QEMU alone."""
-    say(f"Fetching QEMU from {SUITE}")
-    (root / "lists/partial").mkdir(parents=True)
-    (root / "sources.list").write_text(f"deb {mirror()} {SUITE} main\n")
-    apt = ["apt-get", "-qq", "-oAPT::Sandbox::User=root", f"-oDir::Etc::SourceList={root}/sources.list",
-           "-oDir::Etc::SourceParts=-", f"-oDir::State::Lists={root}/lists", f"-oDir::Cache={root}"]
-    call(*apt, "--error-on=any", "update")
-    call(*apt, "-t", SUITE, "download", *PACKAGES, cwd=root)
-    for deb in list(root.glob("*.deb")):
-        call("dpkg-deb", "-x", deb, root)
-        deb.unlink()
-
-
 def command() -> list[str]:
     version = tuple(map(int, re.findall(r"\d+", call(PROGRAM, "--version").partition("version")[2])))
     if version >= OLDEST:
         return [PROGRAM]
-    usr = cached(f"qemu-{SUITE}", fetch) / "usr"
+    usr = cached(f"qemu-{SUITE}", partial(archive.unpack, SUITE, PACKAGES)) / "usr"
     return [f"{usr}/bin/{PROGRAM}", "-L", f"{usr}/share/qemu", "-L", f"{usr}/share/seabios"]

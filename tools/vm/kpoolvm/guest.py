@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import emulator, initramfs
+from . import emulator, initramfs, uml
 from .build import Build
-from .host import need, tail
+from .host import Failure, need, tail
 from .kernels import BUILT, Kernel
 
 # The first line of anything that the kernel prints only when something is wrong.
@@ -65,22 +65,32 @@ def accelerator(kernel: Kernel, options: Options) -> list[str]:
             "-cpu", "qemu64,+smap,+smep" if kernel.flavour in BUILT else "qemu64"]
 
 
-def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
+def kernel_arguments(kernel: Kernel, options: Options) -> list[str]:
     arguments = ["console=ttyS0", "quiet", "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
-                 "panic=-1", "oops=panic", "sysctl.kernel.hung_task_panic=1", "tsc=reliable",
-                 "no_timer_check"]
+                 "panic=-1", "oops=panic", "sysctl.kernel.hung_task_panic=1"]
     # A data race harms no later report, so one run may as well show them all.
     if kernel.flavour != "kcsan":
         arguments.append("panic_on_warn=1")
     else:
         # The default, one access in 4,000, is meant for a kernel that is checked throughout.
         arguments.append("kcsan.skip_watch=50")
+    return [*arguments, *options.append.split()]
+
+
+def uml_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
+    if options.qemu:
+        raise Failure(f"the kernel {kernel.flavour} does not run in QEMU")
+    return uml.command(kernel.image, options.cpus, options.memory_mb, kernel_arguments(kernel, options), work)
+
+
+def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
+    need("qemu-system-x86")
     accel = accelerator(kernel, options)
     program = [emulator.PROGRAM] if "kvm" in accel else emulator.command()
     return [*program, *accel, "-nodefaults", "-nic", "none",
             "-display", "none", "-no-reboot", "-smp", str(options.cpus), "-m", str(options.memory_mb),
             "-kernel", str(kernel.image), "-initrd", str(work / "initramfs"),
-            "-append", " ".join([*arguments, options.append]),
+            "-append", " ".join(["tsc=reliable", "no_timer_check", *kernel_arguments(kernel, options)]),
             "-serial", f"file:{work}/console",
             "-serial", "stdio" if options.command else "mon:stdio",
             "-serial", f"file:{work}/returned", *options.qemu]
@@ -97,23 +107,22 @@ def running(command: Sequence[str], stdin: int | None, stdout: int | None) -> It
 
 def emulate(kernel: Kernel, options: Options, work: Path, sink: Callable[[bytes], None]) -> list[str]:
     """Boot work/initramfs, and return the timeout as a fault if there was one."""
-    need("qemu-system-x86")
-    command = qemu_command(kernel, options, work)
+    command = (uml_command if kernel.arch == "um" else qemu_command)(kernel, options, work)
     if not options.command:
         subprocess.run(command)
         return []
 
     expired = threading.Event()
-    with running(command, subprocess.DEVNULL, subprocess.PIPE) as qemu:
+    with running(command, subprocess.DEVNULL, subprocess.PIPE) as machine:
         def expire() -> None:
             expired.set()
-            qemu.kill()
+            machine.kill()
 
         timer = threading.Timer(options.timeout or threading.TIMEOUT_MAX, expire)
         timer.daemon = True
         timer.start()
-        assert qemu.stdout
-        while data := os.read(qemu.stdout.fileno(), 65536):
+        assert machine.stdout
+        while data := os.read(machine.stdout.fileno(), 65536):
             sink(data)
         timer.cancel()
     return [f"timed out after {options.timeout:g} s"] if expired.is_set() else []

@@ -3,14 +3,20 @@
 
 import hashlib
 import re
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import archive
 from .host import ROOT, VM, Failure, Word, cached, call, call_long, need, say
 
 SOURCE_PACKAGE = "linux-source-6.12"
 BUILD_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "lz4"]
 NEWEST_SUITE = "trixie"
+# User-Mode Linux has more than one CPU only in kernels this recent.
+NATIVE_SOURCE_PACKAGE = "linux-source-7.3"
+NATIVE_PATCH = VM / "uml.patch"
 
 # Flavours built from source, and their fragments in configs/.
 BUILT = {
@@ -21,7 +27,7 @@ BUILT = {
 }
 # Debian 12's own kernels, and the metapackages that name their headers.
 STOCK = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
-FLAVOURS = [*BUILT, *STOCK, "newest"]
+FLAVOURS = ["native", *BUILT, *STOCK, "newest"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Kernel:
     module_root: Path | None = None
     # Goes before make, if the host's compiler cannot build for this kernel.
     wrapper: tuple[Word, ...] = ()
+    # Kbuild's ARCH. A kernel for "um" is a program of the host, and needs no QEMU.
+    arch: str = "x86"
 
 
 def source_version() -> str:
@@ -41,29 +49,53 @@ def source_version() -> str:
     return call("dpkg-query", "-W", "-f", "${Version}", SOURCE_PACKAGE).replace("~", "-")
 
 
+def unpack_source(package: str, root: Path, entry: Path) -> None:
+    call_long(f"Unpacking {package}", Path(f"{entry}.log"), "tar", "-C", entry, "--strip-components=1",
+              "-I", "xz -T0", "-xf", root / f"usr/src/{package}.tar.xz")
+
+
 def source() -> Path:
     """The kernel source, which also has the KTAP parser, kselftest and checkpatch."""
-    def unpack(entry: Path) -> None:
-        call_long(f"Unpacking {SOURCE_PACKAGE}", Path(f"{entry}.log"), "tar", "-C", entry,
-                  "--strip-components=1", "-I", "xz -T0", "-xf", f"/usr/src/{SOURCE_PACKAGE}.tar.xz")
-
-    return cached(f"linux-{source_version()}", unpack)
+    return cached(f"linux-{source_version()}", lambda entry: unpack_source(SOURCE_PACKAGE, Path("/"), entry))
 
 
-def built(flavour: str) -> Kernel:
-    fragments = [VM / "configs" / f"{name}.config" for name in BUILT[flavour]]
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def compiled(name: str, arch: str, tree: Callable[[], Path], configs: Sequence[str]) -> tuple[str, Path]:
+    """The release and build directory of a kernel made from these fragments."""
+    fragments = [VM / "configs" / f"{config}.config" for config in configs]
     options = [line for fragment in fragments for line in fragment.read_text().splitlines(True)
                if line.startswith("CONFIG_")]
-    digest = hashlib.sha256("".join(options).encode()).hexdigest()[:12]
 
     def build(entry: Path) -> None:
         need(*BUILD_PACKAGES)
-        call_long(f"Building the {flavour} kernel, once; about ten minutes on two cores",
-                  Path(f"{entry}.log"), VM / "build-kernel", source(), entry, *fragments)
+        call_long(f"Building the kernel {name}, once; it takes some minutes", Path(f"{entry}.log"),
+                  VM / "build-kernel", arch, tree(), entry, *fragments)
 
-    kdir = cached(f"{flavour}-{source_version()}-{digest}", build)
-    release = (kdir / "include/config/kernel.release").read_text().strip()
+    kdir = cached(f"{name}-{digest(''.join(options))}", build)
+    return (kdir / "include/config/kernel.release").read_text().strip(), kdir
+
+
+def built(flavour: str) -> Kernel:
+    release, kdir = compiled(f"{flavour}-{source_version()}", "x86", source, BUILT[flavour])
     return Kernel(flavour, release, kdir / "arch/x86/boot/bzImage", kdir)
+
+
+def native() -> Kernel:
+    """User-Mode Linux, patched so that its clock and its wake-ups cost about what hardware's do."""
+    def fetch(entry: Path) -> None:
+        need("patch", "xz-utils")
+        with tempfile.TemporaryDirectory(dir=entry.parent) as root:
+            archive.unpack(f"{NEWEST_SUITE}-backports", [NATIVE_SOURCE_PACKAGE], Path(root))
+            unpack_source(NATIVE_SOURCE_PACKAGE, Path(root), entry)
+        call("patch", "-p1", "-i", NATIVE_PATCH, cwd=entry)
+
+    changes = NATIVE_PATCH.read_text().partition("\n--- ")[2]
+    patched = f"{NATIVE_SOURCE_PACKAGE}-{digest(changes)}"
+    release, kdir = compiled(f"native-{patched}", "um", lambda: cached(patched, fetch), ["native"])
+    return Kernel("native", release, kdir / "linux", kdir, arch="um")
 
 
 def dependencies(package: str) -> list[str]:
@@ -103,20 +135,12 @@ def stock(flavour: str) -> Kernel:
     return Kernel(flavour, *unpacked(flavour, root), module_root=root)
 
 
-def mirror() -> str:
-    """The archive that this machine's apt uses."""
-    found = call("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
-    if not found:
-        raise Failure("apt knows no Debian mirror; run apt-get update")
-    return found[0]
-
-
 def newest() -> Kernel:
     """The backports kernel of the next release, in a root that has its compiler."""
     def fetch(root: Path) -> None:
         need("mmdebstrap")
         call_long("Fetching the newest kernel and its compiler", Path(f"{root}.log"),
-                  VM / "fetch-newest", mirror(), NEWEST_SUITE, root)
+                  VM / "fetch-newest", archive.mirror(), NEWEST_SUITE, root)
         call("/sbin/depmod", "-b", root, unpacked("newest", root)[0])
 
     need("bubblewrap")
@@ -132,6 +156,8 @@ def newest() -> Kernel:
 
 def get(flavour: str) -> Kernel:
     need("gcc", "libc6-dev", "make", "kmod")
+    if flavour == "native":
+        return native()
     if flavour in BUILT:
         return built(flavour)
     return stock(flavour) if flavour in STOCK else newest()

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Start User-Mode Linux, the kernel that runs as a process of the host."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def command(image: Path, cpus: int, memory_mb: int, arguments: Sequence[str], work: Path) -> list[str]:
+    """Boot work/initramfs with the serial ports that a QEMU guest has. No other device is attached."""
+    words = [f"mem={memory_mb}M", f"ncpus={cpus}", "seccomp=on", "uml_dir=.", "initrd=initramfs",
+             "ssl0=null,fd:2", "ssl1=fd:0,fd:3", "ssl2=null,fd:4", *arguments]
+    # On exit it signals its whole process group, and on a panic it would dump core.
+    apart = "setpriv --pdeathsig KILL prlimit --core=0 setsid"
+    return ["sh", "-c", f'cd {shlex.quote(str(work))} && TMPDIR=/dev/shm exec {apart} "$@" '
+            "3>&1 >>console 2>&1 4>returned", "-", str(image), *words]
