@@ -67,7 +67,7 @@ struct kpool_submitter {
  * whom the pool refused.
  */
 struct kpool_req {
-	struct kpool_errand errand;
+	struct kpool_errand base;
 	struct list_head post;		/* P on ->completed, else O */
 	struct kpool_client *client;	/* I */
 	struct kpool_submitter *submitter;	/* I */
@@ -125,10 +125,11 @@ struct kpool_client {
 
 	/* Apart, so that a collector which spins on it leaves the lock's line alone. */
 	unsigned int nr_completed ____cacheline_aligned_in_smp;	/* P; read without it too */
-	struct kpool_poll poll;
+	struct kpool_poll spin;
 
 	struct kpool *pool ____cacheline_aligned_in_smp;	/* A */
-	bool may_poll;			/* A */
+	bool may_spin;			/* A */
+	const struct file_operations *fops;	/* I: the device's */
 	struct wait_queue_entry relay;	/* A: on the pool's events, until the file closes */
 	wait_queue_head_t collectors;
 	wait_queue_head_t pollers;
@@ -193,28 +194,9 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 		kpool_wake_pollers(client, EPOLLIN | EPOLLRDNORM);
 }
 
-/* client.c */
-extern struct mutex kpool_clients_mutex;
-extern struct list_head kpool_clients;	/* G: every attached client */
-int kpool_client_open(struct inode *inode, struct file *file);
-int kpool_client_release(struct inode *inode, struct file *file);
-__poll_t kpool_client_poll(struct file *file, poll_table *table);
-void kpool_client_free(struct kpool_client *client);
-int kpool_ioctl_attach(struct file *file, void *arg);
+/* Each file calls only those above it. */
 
-/* sweep.c */
-int kpool_ioctl_cancel(struct file *file, void *arg);
-int kpool_ioctl_cancel_pool(struct file *file, void *arg);
-void kpool_cancel_undetached(struct kpool_client *client);
-void kpool_cancel_op(struct kpool_op_entry *entry);
-
-/* request.c */
-int kpool_req_run(struct kpool_task *task);
-void kpool_req_done(struct kpool_task *task, int result);
-void kpool_req_release(struct kpool_req *req);
-void kpool_req_complete(struct kpool_req *req, int result);
-void kpool_req_withdraw(struct kpool_req *req);
-void kpool_req_retire(struct kpool_req *req, struct list_head *surplus);
+/* spares.c */
 void kpool_req_free_all(struct list_head *list);
 
 /* submitter.c */
@@ -228,17 +210,23 @@ static inline void kpool_submitter_put(struct kpool_submitter *submitter)
 		kpool_submitter_free(submitter);
 }
 
-/* submit.c, collect.c: each counts its progress in @args, and returns why it stopped */
-int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
-int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
+/* client.c */
+extern struct mutex kpool_clients_mutex;
+extern struct list_head kpool_clients;	/* G: every attached client */
+struct kpool_client *kpool_client_alloc(const struct file_operations *fops);
+void kpool_client_free(struct kpool_client *client);
 
-/* op_table.c */
-struct kpool_op_entry *kpool_op_get(u32 id);
-u32 kpool_op_max_output(u32 id);
-int kpool_ioctl_get_op(struct file *file, void *arg);
+/* request.c */
+int kpool_req_run(struct kpool_task *task);
+void kpool_req_done(struct kpool_task *task, int result);
+void kpool_req_release(struct kpool_req *req);
+void kpool_req_complete(struct kpool_req *req, int result);
+void kpool_req_withdraw(struct kpool_req *req);
+void kpool_req_retire(struct kpool_req *req, struct list_head *surplus);
 
 /* manage.c */
 void kpool_protect_default(struct kpool *pool);
+struct kpool *kpool_find_for_user(const char *name, unsigned int consent);
 int kpool_ioctl_get_pool(struct file *file, void *arg);
 int kpool_ioctl_create(struct file *file, void *arg);
 int kpool_ioctl_set(struct file *file, void *arg);
@@ -247,9 +235,26 @@ int kpool_ioctl_shutdown(struct file *file, void *arg);
 int kpool_ioctl_destroy(struct file *file, void *arg);
 int kpool_ioctl_get_workers(struct file *file, void *arg);
 int kpool_ioctl_interrupt(struct file *file, void *arg);
-struct kpool *kpool_find_for_user(const char *name, unsigned int consent);
 
-/* ioctl.c */
-extern const struct file_operations kpool_fops;
+/* sweep.c */
+int kpool_ioctl_cancel(struct file *file, void *arg);
+int kpool_ioctl_cancel_pool(struct file *file, void *arg);
+void kpool_cancel_undetached(struct kpool_client *client);
+void kpool_cancel_op(struct kpool_op_entry *entry);
+
+/* op_table.c */
+struct kpool_op_entry *kpool_op_get(u32 id);
+u32 kpool_op_max_output(u32 id);
+int kpool_ioctl_get_op(struct file *file, void *arg);
+
+/* submit.c, collect.c: each counts its progress in @args, and returns why it stopped */
+int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
+int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock);
+
+/* file.c */
+int kpool_file_open(struct inode *inode, struct file *file);
+int kpool_file_release(struct inode *inode, struct file *file);
+__poll_t kpool_file_poll(struct file *file, poll_table *table);
+int kpool_ioctl_attach(struct file *file, void *arg);
 
 #endif /* KPOOL_CLIENT_H */

@@ -147,11 +147,11 @@ static long kpool_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	return err;
 }
 
-const struct file_operations kpool_fops = {
+static const struct file_operations kpool_fops = {
 	.owner = THIS_MODULE,
-	.open = kpool_client_open,
-	.release = kpool_client_release,
-	.poll = kpool_client_poll,
+	.open = kpool_file_open,
+	.release = kpool_file_release,
+	.poll = kpool_file_poll,
 	.unlocked_ioctl = kpool_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };

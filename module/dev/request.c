@@ -11,7 +11,7 @@
 
 int kpool_req_run(struct kpool_task *task)
 {
-	struct kpool_req *req = container_of(task, struct kpool_req, errand.task);
+	struct kpool_req *req = container_of(task, struct kpool_req, base.task);
 	const struct kpool_submitter *submitter = req->submitter;
 	const struct kpool_op *op = req->entry->op;
 	bool does_io = req->job.file;
@@ -147,13 +147,5 @@ void kpool_req_withdraw(struct kpool_req *req)
 
 void kpool_req_done(struct kpool_task *task, int result)
 {
-	kpool_req_complete(container_of(task, struct kpool_req, errand.task), result);
-}
-
-void kpool_req_free_all(struct list_head *list)
-{
-	struct kpool_req *req, *next;
-
-	list_for_each_entry_safe(req, next, list, link)
-		kvfree(req);
+	kpool_req_complete(container_of(task, struct kpool_req, base.task), result);
 }

@@ -102,7 +102,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	if (output_max)
 		memset(req->payload, 0, output_max);
 
-	kpool_errand_init(&req->errand, kpool_req_run, kpool_req_done);
+	kpool_errand_init(&req->base, kpool_req_run, kpool_req_done);
 	req->client = batch->client;
 	req->submitter = batch->submitter;
 	req->cookie = request->cookie;
@@ -122,8 +122,11 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	return req;
 }
 
-static int kpool_job_prepare(struct kpool_job *job, const struct kpool_op *op, int fd)
+static int kpool_job_prepare(struct kpool_req *req, int fd)
 {
+	const struct kpool_op *op = req->entry->op;
+	struct kpool_job *job = &req->job;
+
 	if (job->input_len < op->min_input || job->input_len > op->max_input)
 		return -EMSGSIZE;
 	if (op->flags & KPOOL_OP_NEEDS_FILE) {
@@ -131,7 +134,7 @@ static int kpool_job_prepare(struct kpool_job *job, const struct kpool_op *op, i
 		if (!job->file)
 			return -EBADF;
 		/* It would keep the close from coming that is to cancel it. */
-		if (job->file->f_op == &kpool_fops)
+		if (job->file->f_op == req->client->fops)
 			return -EOPNOTSUPP;
 	}
 	return op->prepare ? op->prepare(job) : 0;
@@ -145,9 +148,9 @@ static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *
 	req->entry = kpool_op_get(request->op);
 	if (!req->entry)
 		return -ENOENT;
-	req->errand.what = req->entry->op->name;
-	req->errand.submitter = req->submitter->pid;
-	err = kpool_job_prepare(&req->job, req->entry->op, request->fd);
+	req->base.what = req->entry->op->name;
+	req->base.submitter = req->submitter->pid;
+	err = kpool_job_prepare(req, request->fd);
 	if (unlikely(err)) {
 		if (req->job.file)
 			fput(req->job.file);
@@ -189,7 +192,7 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 {
-	int err = batch->execute(batch->client->pool, &req->errand.task);
+	int err = batch->execute(batch->client->pool, &req->base.task);
 
 	WRITE_ONCE(batch->caller.in_pool, false);
 	/* Once accepted, the request is no longer ours to look at. */

@@ -163,7 +163,7 @@ struct kpool_completion {
  * discards nothing and runs nothing in the caller, whatever its policy.
  */
 #define KPOOL_EXECUTE_TRY	(1U << 0)	/* saturated: stop with -EAGAIN */
-#define KPOOL_EXECUTE_WAIT	(1U << 1)	/* saturated: wait in line for room */
+#define KPOOL_EXECUTE_WAIT	(1U << 1)	/* saturated: wait for room, in turn */
 
 /* Each output starts at a multiple of this from the start of the buffer. */
 #define KPOOL_OUTPUT_ALIGN	8
