@@ -27,6 +27,7 @@
 #include <linux/mutex.h>
 #include <linux/percpu-refcount.h>
 #include <linux/poll.h>
+#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
 #include "../core/core.h"
@@ -60,6 +61,13 @@ struct kpool_submitter {
 	unsigned int users;	/* C: the client, submit calls, and held requests */
 };
 
+/* Where a request stands with its client's ->cookies. */
+enum kpool_index {
+	KPOOL_INDEX_NEW,
+	KPOOL_INDEX_IN,
+	KPOOL_INDEX_OUT,
+};
+
 /*
  * A request. While it is on ->held, holding the client's lock keeps it alive.
  * It ends exactly once, in kpool_req_complete() or kpool_req_withdraw(): called by
@@ -80,15 +88,17 @@ struct kpool_req {
 
 	/* No worker looks at these. */
 	struct list_head link;		/* C on ->held or ->spares, else O */
+	struct rb_node by_cookie;	/* C */
 	u64 cookie;			/* I */
 	u32 bytes;			/* I: its share of KPOOL_MAX_BYTES */
 	bool reusable;			/* I: its size is KPOOL_SPARE_SIZE */
 	bool cancelled;			/* C: its task is disabled; read without it too */
+	u8 index;			/* C: an enum kpool_index */
 	u8 payload[] __aligned(8);	/* output, then input */
 };
 
 /* A request that fits in this much is allocated at this size, and used again. */
-#define KPOOL_SPARE_SIZE	256
+#define KPOOL_SPARE_SIZE	512
 #define KPOOL_MAX_SPARES	256
 
 /* A thread in a submit call, for a cancel to find. It lives on that thread's stack. */
@@ -113,6 +123,7 @@ struct kpool_client {
 	unsigned int bytes_held;	/* C: of those */
 	unsigned int nr_spares;		/* C */
 	struct list_head held;		/* C: oldest first */
+	struct rb_root cookies;		/* C: some of ->held; see cookies.c */
 	struct list_head spares;	/* C */
 	struct list_head callers;	/* C */
 	struct kpool_submitter *submitter;	/* C: the latest, or NULL */
@@ -198,6 +209,11 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 
 /* spares.c */
 void kpool_req_free_all(struct list_head *list);
+
+/* cookies.c */
+struct kpool_req *kpool_cookie_first(struct kpool_client *client, u64 cookie);
+struct kpool_req *kpool_cookie_next(struct kpool_req *req);
+void kpool_cookie_forget(struct kpool_req *req);
 
 /* submitter.c */
 struct kpool_submitter *kpool_submitter_get(struct kpool_client *client);

@@ -69,6 +69,8 @@ void kpool_req_retire(struct kpool_req *req, struct list_head *surplus)
 	bool was_full = !kpool_client_fits_any(client);
 	bool spare = req->reusable && client->nr_spares < KPOOL_MAX_SPARES;
 
+	if (unlikely(req->index == KPOOL_INDEX_IN))
+		kpool_cookie_forget(req);
 	kpool_submitter_put(req->submitter);
 	client->nr_held--;
 	client->bytes_held -= req->bytes;

@@ -109,6 +109,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	req->bytes = request->input_len + output_max;
 	req->detached = request->flags & KPOOL_REQUEST_DETACHED;
 	req->cancelled = false;
+	req->index = KPOOL_INDEX_NEW;
 	req->ran = false;
 	req->ended = false;
 	req->job.pool = batch->client->pool;

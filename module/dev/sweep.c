@@ -34,6 +34,17 @@ static bool kpool_sweep_wants(const struct kpool_sweep *sweep, const struct kpoo
 	       !(sweep->keep_detached && req->detached);
 }
 
+/* The next request to look at, newest first: after @req, or for NULL the first. */
+static struct kpool_req *kpool_sweep_next(struct kpool_client *client,
+					  const struct kpool_sweep *sweep, struct kpool_req *req)
+{
+	struct list_head *older = req ? req->link.prev : client->held.prev;
+
+	if (sweep->cookie)
+		return req ? kpool_cookie_next(req) : kpool_cookie_first(client, *sweep->cookie);
+	return older == &client->held ? NULL : list_entry(older, struct kpool_req, link);
+}
+
 /*
  * End the interruptible sleep of a process that waits for room, or runs a request
  * itself. This is no signal, and the flag is gone once the process returns to user
@@ -52,10 +63,10 @@ static void kpool_nudge(struct task_struct *thread)
  */
 static void kpool_sweep_waiting(struct kpool_client *client, struct kpool_sweep *sweep)
 {
-	struct kpool_req *req;
+	struct kpool_req *req = NULL;
 
 	lockdep_assert_held(&client->lock);
-	list_for_each_entry_reverse(req, &client->held, link) {
+	while ((req = kpool_sweep_next(client, sweep, req))) {
 		if (req->cancelled || !kpool_sweep_wants(sweep, req))
 			continue;
 		WRITE_ONCE(req->cancelled, true);
@@ -68,11 +79,11 @@ static void kpool_sweep_waiting(struct kpool_client *client, struct kpool_sweep 
 
 static void kpool_sweep_running(struct kpool_client *client, struct kpool_sweep *sweep)
 {
+	struct kpool_req *req = NULL;
 	struct kpool_caller *caller;
-	struct kpool_req *req;
 
 	lockdep_assert_held(&client->lock);
-	list_for_each_entry(req, &client->held, link)
+	while ((req = kpool_sweep_next(client, sweep, req)))
 		if (kpool_sweep_wants(sweep, req) && kpool_interrupt(client->pool, &req->base.task))
 			sweep->interrupted++;
 	list_for_each_entry(caller, &client->callers, link)

@@ -81,6 +81,28 @@ static inline long read_number(const char *path, const char *key)
 	return *text ? atol(text) : -1;
 }
 
+/* The least CPU time, in ns, that this thread needs for @statement in @tries. */
+#define LEAST_CPU_NS(tries, prepare, statement) ({	\
+	uint64_t __least = UINT64_MAX, __ns;		\
+							\
+	for (int __i = 0; __i < (tries); __i++) {	\
+		prepare;				\
+		__ns = thread_cpu_ns();			\
+		statement;				\
+		__ns = thread_cpu_ns() - __ns;		\
+		__least = __ns < __least ? __ns : __least;	\
+	}						\
+	__least;					\
+})
+
+static inline uint64_t thread_cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
 /* Processes */
 
 static inline bool asleep(pid_t pid)

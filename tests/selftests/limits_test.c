@@ -31,6 +31,46 @@ TEST_F(pool, detached_requests_count_while_in_flight)
 	EXPECT_EQ(100, submit_many(fd, nop(2), 100));
 }
 
+/* Queue detached nops, with the cookies from 1 to @count. */
+static int queue_numbered(int fd, int count)
+{
+	int err = 0;
+
+	while (count && !err)
+		err = submit(fd, detached(nop(count--)));
+	return err;
+}
+
+static int cancel_numbered(int fd, int count)
+{
+	int found = 0;
+
+	while (count)
+		found += cancel(fd, count--);
+	return found;
+}
+
+TEST_F(pool, a_cancel_costs_no_more_among_many_requests)
+{
+	int fd = fresh_pool(1, KPOOL_MAX_REQUESTS, KPOOL_ABORT);
+	const int few = 256, others = KPOOL_MAX_REQUESTS - few - 1;
+	uint64_t ns[2];
+
+	ASSERT_EQ(0, submit(fd, blocker(0)));
+	await_running("sleep", 1);
+	for (int crowded = 0; crowded < 2; crowded++) {
+		if (crowded)
+			ASSERT_EQ(others, submit_many(fd, nop(few + 1), others));
+		ns[crowded] = LEAST_CPU_NS(3, ASSERT_EQ(0, queue_numbered(fd, few)),
+					   ASSERT_EQ(few, cancel_numbered(fd, few)));
+	}
+	TH_LOG("%llu us alone, %llu us among others", ns[0] / 1000ULL, ns[1] / 1000ULL);
+	EXPECT_LT(ns[1], 3 * ns[0]);
+	EXPECT_EQ(others, COUNTER(queued));
+	EXPECT_EQ(others, cancel(fd, few + 1));
+	EXPECT_EQ(0, cancel(fd, few + 1));
+}
+
 TEST_F(pool, a_file_holds_only_so_many_bytes)
 {
 	static char buffer[KPOOL_MAX_INPUT];
