@@ -22,6 +22,7 @@ struct kpool_client *kpool_client_alloc(const struct file_operations *fops)
 	INIT_LIST_HEAD(&client->held);
 	INIT_LIST_HEAD(&client->completed);
 	INIT_LIST_HEAD(&client->spares);
+	INIT_LIST_HEAD(&client->large_spares);
 	INIT_LIST_HEAD(&client->callers);
 	init_waitqueue_head(&client->collectors);
 	init_waitqueue_head(&client->pollers);
@@ -36,6 +37,7 @@ void kpool_client_free(struct kpool_client *client)
 	mutex_unlock(&kpool_clients_mutex);
 
 	kpool_req_free_all(&client->spares);
+	kpool_req_free_all(&client->large_spares);
 	if (client->submitter)
 		kpool_submitter_free(client->submitter);
 	kpool_put(client->pool);

@@ -58,6 +58,7 @@ struct kpool_submitter {
 	struct pid *pid;			/* I */
 	struct mem_cgroup *memcg;		/* I */
 	struct cgroup_subsys_state *blkcg;	/* I */
+	u64 serial;				/* I: unique within the client */
 	unsigned int users;	/* C: the client, submit calls, and held requests */
 };
 
@@ -87,11 +88,13 @@ struct kpool_req {
 	struct kpool_job job;		/* O */
 
 	/* No worker looks at these. */
-	struct list_head link;		/* C on ->held or ->spares, else O */
+	struct list_head link;		/* C on ->held or among the spares, else O */
 	struct rb_node by_cookie;	/* C */
 	u64 cookie;			/* I */
 	u32 bytes;			/* I: its share of KPOOL_MAX_BYTES */
-	bool reusable;			/* I: its size is KPOOL_SPARE_SIZE */
+	u32 size;			/* I: of its memory */
+	u32 op;				/* I: the operation's id */
+	u64 submitter_serial;		/* I: unlike ->submitter, valid in a spare */
 	bool cancelled;			/* C: its task is disabled; read without it too */
 	u8 index;			/* C: an enum kpool_index */
 	u8 payload[] __aligned(8);	/* output, then input */
@@ -100,6 +103,8 @@ struct kpool_req {
 /* A request that fits in this much is allocated at this size, and used again. */
 #define KPOOL_SPARE_SIZE	512
 #define KPOOL_MAX_SPARES	256
+/* One with this much room for output is used again too; see spares.c. */
+#define KPOOL_LARGE_OUTPUT	4096
 
 /* A thread in a submit call, for a cancel to find. It lives on that thread's stack. */
 struct kpool_caller {
@@ -125,6 +130,7 @@ struct kpool_client {
 	struct list_head held;		/* C: oldest first */
 	struct rb_root cookies;		/* C: some of ->held; see cookies.c */
 	struct list_head spares;	/* C */
+	struct list_head large_spares;	/* C: latest first */
 	struct list_head callers;	/* C */
 	struct kpool_submitter *submitter;	/* C: the latest, or NULL */
 
@@ -208,7 +214,26 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 /* Each file calls only those above it. */
 
 /* spares.c */
+struct kpool_req *kpool_req_new(size_t size);
+struct kpool_req *kpool_req_get_large(struct kpool_client *client,
+				      const struct kpool_submitter *submitter, u32 op,
+				      u32 output_max, size_t size);
 void kpool_req_free_all(struct list_head *list);
+
+/* Keep @req as a spare, or put it on @surplus. Under the client's lock. */
+static inline void kpool_req_recycle(struct kpool_req *req, struct list_head *surplus)
+{
+	struct kpool_client *client = req->client;
+
+	if (likely(req->size == KPOOL_SPARE_SIZE && client->nr_spares < KPOOL_MAX_SPARES)) {
+		list_move(&req->link, &client->spares);
+		client->nr_spares++;
+	} else if (req->job.output_max >= KPOOL_LARGE_OUTPUT) {
+		list_move(&req->link, &client->large_spares);
+	} else {
+		list_move(&req->link, surplus);
+	}
+}
 
 /* cookies.c */
 struct kpool_req *kpool_cookie_first(struct kpool_client *client, u64 cookie);

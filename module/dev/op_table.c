@@ -84,7 +84,7 @@ int kpool_ioctl_get_op(struct file *file, void *arg)
 		args->id = entry->id;
 		strscpy_pad(args->name, entry->op->name, sizeof(args->name));
 		strscpy_pad(args->summary, entry->op->summary, sizeof(args->summary));
-		args->op_flags = entry->op->flags;
+		args->op_flags = entry->op->flags & KPOOL_OP_NEEDS_FILE;
 		args->min_input = entry->op->min_input;
 		args->max_input = entry->op->max_input;
 		args->max_output = entry->op->max_output;
@@ -101,7 +101,7 @@ static const char *kpool_op_fault(const struct kpool_op *op)
 		return "name must be 1 to 31 of a-z0-9_-";
 	if (!op->summary || strlen(op->summary) >= sizeof_field(struct kpool_op_info, summary))
 		return "summary must be a string of under 80 characters";
-	if (op->flags & ~KPOOL_OP_NEEDS_FILE)
+	if (op->flags & ~(KPOOL_OP_NEEDS_FILE | KPOOL_OP_WRITES_OUTPUT))
 		return "flags has an unknown bit";
 	if (op->min_input > op->max_input || op->max_input > KPOOL_MAX_INPUT)
 		return "max_input must be min_input to KPOOL_MAX_INPUT";

@@ -67,7 +67,6 @@ void kpool_req_retire(struct kpool_req *req, struct list_head *surplus)
 {
 	struct kpool_client *client = req->client;
 	bool was_full = !kpool_client_fits_any(client);
-	bool spare = req->reusable && client->nr_spares < KPOOL_MAX_SPARES;
 
 	if (unlikely(req->index == KPOOL_INDEX_IN))
 		kpool_cookie_forget(req);
@@ -76,9 +75,7 @@ void kpool_req_retire(struct kpool_req *req, struct list_head *surplus)
 	client->bytes_held -= req->bytes;
 	if (unlikely(was_full) && kpool_client_fits_any(client))
 		kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
-
-	list_move(&req->link, spare ? &client->spares : surplus);
-	client->nr_spares += spare;
+	kpool_req_recycle(req, surplus);
 }
 
 /* Under the post lock. After a shutdown, any request may be the last: the woken check. */

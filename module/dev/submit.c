@@ -55,9 +55,10 @@ static void kpool_batch_end(struct kpool_batch *batch)
 	kpool_req_free_all(&batch->spares);
 }
 
-static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, size_t payload)
+static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, u32 op, u32 output_max,
+					 u32 input_len)
 {
-	size_t size = sizeof(struct kpool_req) + payload;
+	size_t size = sizeof(struct kpool_req) + ALIGN(output_max, 8) + input_len;
 	struct kpool_req *req;
 
 	if (size <= KPOOL_SPARE_SIZE && batch->nr_spares) {
@@ -66,10 +67,9 @@ static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, size_t paylo
 		batch->nr_spares--;
 		return req;
 	}
-	req = kvmalloc(max_t(size_t, size, KPOOL_SPARE_SIZE), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (req)
-		req->reusable = size <= KPOOL_SPARE_SIZE;
-	return req;
+	if (output_max >= KPOOL_LARGE_OUTPUT)
+		return kpool_req_get_large(batch->client, batch->submitter, op, output_max, size);
+	return kpool_req_new(max_t(size_t, size, KPOOL_SPARE_SIZE));
 }
 
 /*
@@ -90,7 +90,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	if (output_max)
 		output_max = min(output_max, kpool_op_max_output(request->op));
 
-	req = kpool_req_alloc(batch, ALIGN(output_max, 8) + request->input_len);
+	req = kpool_req_alloc(batch, request->op, output_max, request->input_len);
 	if (!req)
 		return ERR_PTR(-ENOMEM);
 	input = req->payload + ALIGN(output_max, 8);
@@ -99,8 +99,6 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 		kvfree(req);
 		return ERR_PTR(-EFAULT);
 	}
-	if (output_max)
-		memset(req->payload, 0, output_max);
 
 	kpool_errand_init(&req->base, kpool_req_run, kpool_req_done);
 	req->client = batch->client;
@@ -130,6 +128,9 @@ static int kpool_job_prepare(struct kpool_req *req, int fd)
 
 	if (job->input_len < op->min_input || job->input_len > op->max_input)
 		return -EMSGSIZE;
+	if (job->output_max &&
+	    (job->output_max < KPOOL_LARGE_OUTPUT || !(op->flags & KPOOL_OP_WRITES_OUTPUT)))
+		memset(job->output, 0, job->output_max);
 	if (op->flags & KPOOL_OP_NEEDS_FILE) {
 		job->file = fget(fd);
 		if (!job->file)

@@ -67,8 +67,10 @@ struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 
 	submitter->users = 2;	/* the caller and the client */
 	spin_lock(&client->lock);
-	if (client->submitter)
+	if (client->submitter) {
+		submitter->serial = client->submitter->serial + 1;
 		kpool_submitter_put(client->submitter);
+	}
 	client->submitter = submitter;
 	spin_unlock(&client->lock);
 	return submitter;

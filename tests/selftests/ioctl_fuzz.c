@@ -85,7 +85,7 @@ static void make_request(struct kpool_request *request, struct kpool_hash_input 
 	strcpy(input->algorithm, PICK(algorithms));
 	*request = (struct kpool_request){
 		.cookie = below(4), .op = PICK(ops), .fd = PICK(victims), .flags = !below(8),
-		.output_max = below(4) ? 64 : number(),
+		.output_max = below(4) ? 64 : below(2) ? 4096 : number(),
 	};
 	if (request->op == KPOOL_OP_SLEEP || request->op == KPOOL_OP_SPIN)
 		request->input_len = 8;
@@ -304,7 +304,7 @@ TEST(random_calls)
 	/* A spoilt request can name any operation, so none may be deaf to a cancel. */
 	ASSERT_EQ(0, shell("modprobe kpool_test_ops unstuck=1"));
 	ops[5] = op_id("echo");
-	ops[6] = op_id("careless");
+	ops[6] = op_id("liar");
 	ops[7] = op_id("wait");
 	victims[0] = open("/bin/busybox", O_RDONLY);
 	victims[1] = victims[0];

@@ -41,11 +41,18 @@ static int echo_run(struct kpool_job *job)
 	return job->input_len;
 }
 
-/* Claims all of its output, and writes none. */
+/* Claims all of its output, and writes only its input there. */
 static int careless_run(struct kpool_job *job)
 {
+	echo_run(job);
 	job->output_len = job->output_max;
 	return 0;
+}
+
+/* The same, though it has promised not to be. */
+static int liar_run(struct kpool_job *job)
+{
+	return careless_run(job);
 }
 
 static int whoami_run(struct kpool_job *job)
@@ -82,8 +89,10 @@ static int stuck_run(struct kpool_job *job)
 }
 
 static const struct kpool_op ops[] = {
-	TEST_OP(echo, .max_input = KPOOL_MAX_INPUT, .max_output = KPOOL_MAX_OUTPUT),
-	TEST_OP(careless, .max_output = SZ_4K),
+	TEST_OP(echo, .max_input = KPOOL_MAX_INPUT, .max_output = KPOOL_MAX_OUTPUT,
+		.flags = KPOOL_OP_WRITES_OUTPUT),
+	TEST_OP(careless, .max_input = 8, .max_output = SZ_4K),
+	TEST_OP(liar, .max_input = 8, .max_output = SZ_4K, .flags = KPOOL_OP_WRITES_OUTPUT),
 	TEST_OP(whoami),
 	TEST_OP(wait, .max_output = 8),
 	TEST_OP(hog),

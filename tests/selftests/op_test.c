@@ -50,7 +50,7 @@ TEST_F(ops, are_listed_in_order)
 
 	while (!control(KPOOL_IOC_GET_OP, &info))
 		strcat(strcat(names, info.name), " ");
-	EXPECT_STREQ("careless echo hash hog nop sleep spin stuck wait whoami ", names);
+	EXPECT_STREQ("careless echo hash hog liar nop sleep spin stuck wait whoami ", names);
 
 	info = ARGS(kpool_op_info, .name = "hash");
 	ASSERT_EQ(0, control(KPOOL_IOC_GET_OP, &info));
@@ -115,23 +115,73 @@ TEST_F(ops, input_is_copied_at_submit_and_output_packed_at_collection)
 	EXPECT_EQ(5, done[0].cookie);
 }
 
+/* Have @op claim @len bytes after it has written @text. Returns whether the rest is zero. */
+static bool rest_is_zero(int fd, const char *op, const char *text, uint32_t len)
+{
+	struct kpool_request request = named(op, 0);
+	static const char zeroes[4096];
+	struct kpool_completion done;
+	char output[4096];
+
+	request.input = ADDRESS(text);
+	request.input_len = strlen(text);
+	request.output_max = len;
+	return !execute(fd, request, output, &done) && done.output_len == len &&
+	       !memcmp(zeroes, output + request.input_len, len - request.input_len);
+}
+
 TEST_F(ops, no_stale_byte_comes_out)
 {
-	static const char zeroes[4096];
-	struct kpool_request careless = named("careless", 0);
-	int fd = fresh_pool(1, 0, KPOOL_ABORT);
-	char dirt[4096], output[8192];
+	static const char *const claimers[] = { "careless", "liar" };
+	int fd = fresh_pool(1, 1, KPOOL_ABORT);
+	char dirt[4096], output[4096];
 	struct kpool_completion done;
 
 	memset(dirt, 0x5a, sizeof(dirt));
-	for (careless.output_max = 1; careless.output_max <= 8192; careless.output_max *= 2) {
-		uint32_t len = careless.output_max < 4096 ? careless.output_max : 4096;
+	for (uint32_t len = 1; len <= sizeof(dirt); len *= 2) {
+		for (size_t i = 0; i < ARRAY_SIZE(claimers); i++) {
+			struct kpool_request request = echo(dirt, len < 1024 ? len : 1024);
 
-		ASSERT_EQ(0, execute(fd, echo(dirt, len), output, &done));
-		ASSERT_EQ(0, execute(fd, careless, output, &done));
-		ASSERT_EQ(len, done.output_len);
-		ASSERT_EQ(0, memcmp(zeroes, output, len));
+			request.output_max = len;
+			ASSERT_EQ(0, execute(fd, request, output, &done));
+			ASSERT_TRUE(rest_is_zero(fd, claimers[i], "", len));
+		}
 	}
+
+	/* Not even its own, unless the operation has said that it need not be zeroed. */
+	ASSERT_TRUE(rest_is_zero(fd, "careless", "secret", 4096));
+	EXPECT_TRUE(rest_is_zero(fd, "careless", "", 4096));
+	/* And then never another submitter's. */
+	ASSERT_TRUE(rest_is_zero(fd, "liar", "secret", 4096));
+	EXPECT_EQ(0, reap(SPAWN(!rest_is_zero(fd, "liar", "", 4096))));
+}
+
+static int echo_often(int fd, struct kpool_request request)
+{
+	static char output[KPOOL_MAX_OUTPUT];
+	struct kpool_completion done;
+	int err = 0;
+
+	for (int i = 0; i < 200 && !err; i++)
+		err = execute(fd, request, output, &done);
+	return err;
+}
+
+TEST_F(ops, unused_room_for_output_costs_nothing)
+{
+	struct kpool_request snug = echo("12345678", 8), roomy = snug;
+	uint64_t snug_ns, roomy_ns;
+	int fd;
+
+	/* So that all of the work is this thread's, and none of it waiting. */
+	fd = fresh_pool(1, 0, KPOOL_CALLER_RUNS);
+	ASSERT_EQ(0, submit(fd, blocker(1)));
+	await_running("sleep", 1);
+	roomy.output_max = KPOOL_MAX_OUTPUT;
+	snug_ns = LEAST_CPU_NS(5, (void)0, ASSERT_EQ(0, echo_often(fd, snug)));
+	roomy_ns = LEAST_CPU_NS(5, (void)0, ASSERT_EQ(0, echo_often(fd, roomy)));
+	TH_LOG("%llu us with 8 bytes of room, %llu us with 1 MiB", snug_ns / 1000ULL, roomy_ns / 1000ULL);
+	EXPECT_LT(roomy_ns, 3 * snug_ns);
 }
 
 TEST_F(ops, run_has_the_credentials_of_the_submit)

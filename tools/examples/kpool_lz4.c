@@ -44,6 +44,7 @@ static int lz4_run(struct kpool_job *job)
 static const struct kpool_op lz4_op = {
 	.name = "lz4",
 	.summary = "compress the input into one LZ4 block, on the pool lz4",
+	.flags = KPOOL_OP_WRITES_OUTPUT,
 	.min_input = 1,
 	.max_input = LZ4_OP_MAX_INPUT,
 	.max_output = LZ4_COMPRESSBOUND(LZ4_OP_MAX_INPUT),

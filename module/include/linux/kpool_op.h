@@ -10,6 +10,9 @@
 
 struct file;
 
+/* Beside the flags of <uapi/linux/kpool.h>: run writes every byte that it reports. */
+#define KPOOL_OP_WRITES_OUTPUT	(1U << 31)
+
 /**
  * struct kpool_job - one request, as its operation sees it
  * @pool: the pool that it was submitted to. Only run holds off its destroy: prepare
@@ -17,7 +20,9 @@ struct file;
  * @file: with %KPOOL_OP_NEEDS_FILE, the submitter's file; else NULL. Its mode and
  *	kind are the operation's to check: see kpool_check_readable().
  * @input: a private copy of the input, aligned to 8
- * @output: room for the output, zeroed and aligned to 8
+ * @output: room for the output, zeroed and aligned to 8. With
+ *	%KPOOL_OP_WRITES_OUTPUT, it may instead hold what the same operation wrote
+ *	earlier for the same open file and submitter.
  * @input_len: within the operation's range
  * @output_max: the size of @output, which may be less than the operation's most
  * @output_len: for run to set, up to @output_max; 0 at first
@@ -38,7 +43,7 @@ struct kpool_job {
  * struct kpool_op - an operation; each callback is in process context and may sleep
  * @name: unique, 1 to %KPOOL_OP_NAME_MAX of ``a-z0-9_-``
  * @summary: what it does, in under 80 characters
- * @flags: %KPOOL_OP_NEEDS_FILE, or 0
+ * @flags: %KPOOL_OP_NEEDS_FILE and %KPOOL_OP_WRITES_OUTPUT, or 0
  * @min_input: the shortest input, in bytes
  * @max_input: the longest, up to %KPOOL_MAX_INPUT
  * @max_output: the most output, up to %KPOOL_MAX_OUTPUT
