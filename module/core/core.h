@@ -4,6 +4,7 @@
 #define KPOOL_CORE_H
 
 #include <linux/kpool.h>
+#include <linux/uidgid.h>
 #include <linux/wait.h>
 
 struct pid;
@@ -38,6 +39,14 @@ unsigned int kpool_fixed_flags(const struct kpool *pool);
 int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		 const char **why);
 
+/* Who asked for a task, as they were at that moment. The texts may hold any byte. */
+struct kpool_origin {
+	struct pid *pid;
+	kuid_t uid;
+	char command[256];
+	char cgroup[512];
+};
+
 /*
  * A task on behalf of a program. It has a done, is submitted once, and is never
  * waited for: the pool forgets its address before done, which may reuse the memory
@@ -47,7 +56,7 @@ int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned
 struct kpool_errand {
 	struct kpool_task task;
 	const char *what;
-	struct pid *submitter;
+	const struct kpool_origin *origin;
 };
 
 static inline void kpool_errand_init(struct kpool_errand *errand,
@@ -103,6 +112,7 @@ struct kpool_worker_info {
 	bool interrupted;
 	unsigned int elapsed_ms;	/* since its task began; 0 with none */
 	char what[96];			/* label or function, never an address */
+	struct kpool_origin origin;	/* a copy without ->pid; no command for a driver's task */
 };
 
 /* Fill in at most @room entries, and return how many workers there are. Sleeps. */

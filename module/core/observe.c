@@ -129,7 +129,9 @@ static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_
 		struct kpool_errand *errand = container_of(run->task, struct kpool_errand, task);
 
 		strscpy(info->what, errand->what, sizeof(info->what));
-		info->submitter = pid_vnr(errand->submitter);
+		info->submitter = pid_vnr(errand->origin->pid);
+		info->origin = *errand->origin;
+		info->origin.pid = NULL;
 		return;
 	}
 

@@ -47,10 +47,17 @@ static u32 kpool_check_stall(struct kpool *pool)
 
 static void kpool_report_worker(struct kpool *pool, const struct kpool_worker_info *info)
 {
-	if (info->what[0])
-		pr_warn("kpool: %s:   worker %d (%c) in %s for %u ms, submitter %d\n", pool->name,
-			info->pid, info->thread_state, info->what, info->elapsed_ms,
-			info->submitter);
+	const struct kpool_origin *origin = &info->origin;
+
+	if (origin->command[0])
+		pr_warn("kpool: %s:   worker %d (%c) in %s for %u ms, submitter %d, uid %u, command \"%*pE\", cgroup \"%*pE\"\n",
+			pool->name, info->pid, info->thread_state, info->what, info->elapsed_ms,
+			info->submitter, from_kuid_munged(&init_user_ns, origin->uid),
+			(int)strlen(origin->command), origin->command,
+			(int)strlen(origin->cgroup), origin->cgroup);
+	else if (info->what[0])
+		pr_warn("kpool: %s:   worker %d (%c) in %s for %u ms\n", pool->name, info->pid,
+			info->thread_state, info->what, info->elapsed_ms);
 	else
 		pr_warn("kpool: %s:   worker %d (%c) %s\n", pool->name, info->pid,
 			info->thread_state, info->state == KPOOL_WORKER_STARTING ? "is starting" :

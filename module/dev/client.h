@@ -48,18 +48,25 @@ struct kpool_op_entry {
 	struct completion unused;
 };
 
+/* What tells one submitter from another. Each pointer holds a reference. */
+struct kpool_identity {
+	const struct cred *cred;
+	struct pid *pid;
+	struct mem_cgroup *memcg;
+	struct cgroup_subsys_state *blkcg;
+	u64 cgroup_id;
+};
+
 /*
  * Whom a request acts for. Consecutive requests nearly always have the same answer,
  * so they share one of these and pay no atomic operation for it. It is freed by
  * whoever takes ->users to 0.
  */
 struct kpool_submitter {
-	const struct cred *cred;		/* I */
-	struct pid *pid;			/* I */
-	struct mem_cgroup *memcg;		/* I */
-	struct cgroup_subsys_state *blkcg;	/* I */
-	u64 serial;				/* I: unique within the client */
-	unsigned int users;	/* C: the client, submit calls, and held requests */
+	struct kpool_identity id;	/* I */
+	u64 serial;			/* I: unique within the client */
+	unsigned int users;		/* C: the client, submit calls, and held requests */
+	struct kpool_origin origin;	/* I */
 };
 
 /* Where a request stands with its client's ->cookies. */

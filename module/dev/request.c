@@ -12,7 +12,7 @@
 int kpool_req_run(struct kpool_task *task)
 {
 	struct kpool_req *req = container_of(task, struct kpool_req, base.task);
-	const struct kpool_submitter *submitter = req->submitter;
+	const struct kpool_identity *submitter = &req->submitter->id;
 	const struct kpool_op *op = req->entry->op;
 	bool does_io = req->job.file;
 	struct mem_cgroup *memcg;

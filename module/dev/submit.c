@@ -151,7 +151,7 @@ static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *
 	if (!req->entry)
 		return -ENOENT;
 	req->base.what = req->entry->op->name;
-	req->base.submitter = req->submitter->pid;
+	req->base.origin = &req->submitter->origin;
 	err = kpool_job_prepare(req, request->fd);
 	if (unlikely(err)) {
 		if (req->job.file)
