@@ -281,6 +281,8 @@ int kpool_ioctl_set(struct file *file, void *arg);
 int kpool_ioctl_prestart(struct file *file, void *arg);
 int kpool_ioctl_shutdown(struct file *file, void *arg);
 int kpool_ioctl_destroy(struct file *file, void *arg);
+
+/* workers.c */
 int kpool_ioctl_get_workers(struct file *file, void *arg);
 int kpool_ioctl_interrupt(struct file *file, void *arg);
 

@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "client.h"
+#include "sized.h"
 
 /* Completions copied to user space at once. */
 #define KPOOL_COLLECT_CHUNK	32
@@ -93,10 +94,29 @@ static int kpool_take(struct kpool_client *client, const struct kpool_execute *a
 	return err;
 }
 
+/* Append @count completions to the program's, and count in @args those that arrived whole. */
+static int kpool_write_completions(struct kpool_execute *args, const struct kpool_completion *from,
+				   unsigned int count)
+{
+	u32 size = args->completion_size;
+	size_t missed;
+
+	if (unlikely(size != sizeof(*from))) {
+		for (; count; count--, from++, args->collected++)
+			if (kpool_put_element(args->completions, args->collected, size, from,
+					      sizeof(*from)))
+				return -EFAULT;
+		return 0;
+	}
+	missed = copy_to_user(kpool_element(args->completions, args->collected, size), from,
+			      count * sizeof(*from));
+	args->collected += count - DIV_ROUND_UP(missed, sizeof(*from));
+	return missed ? -EFAULT : 0;
+}
+
 /* Write out @taken, and count in @args those that arrived whole. */
 static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 {
-	struct kpool_completion __user *to = u64_to_user_ptr(args->completions);
 	struct kpool_completion chunk[KPOOL_COLLECT_CHUNK];
 	u64 output = args->output;
 	unsigned int count = 0;
@@ -105,7 +125,6 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 	list_for_each_entry(req, taken, post) {
 		u32 len = req->job.output_len;
 		bool fault = len && copy_to_user(u64_to_user_ptr(output), req->payload, len);
-		size_t missed;
 
 		if (!fault)
 			chunk[count++] = (struct kpool_completion){
@@ -118,9 +137,7 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 		if (!fault && count < ARRAY_SIZE(chunk) && !list_is_last(&req->post, taken))
 			continue;
 
-		missed = copy_to_user(to + args->collected, chunk, count * sizeof(*to));
-		args->collected += count - DIV_ROUND_UP(missed, sizeof(*to));
-		if (fault || missed)
+		if (kpool_write_completions(args, chunk, count) || fault)
 			return -EFAULT;
 		count = 0;
 	}

@@ -11,15 +11,22 @@
 
 #include "client.h"
 #include "dev.h"
+#include "sized.h"
 
-static bool kpool_execute_valid(const struct kpool_execute *args)
+static int kpool_check_execute(const struct kpool_execute *args)
 {
-	return args->flags != (KPOOL_EXECUTE_TRY | KPOOL_EXECUTE_WAIT) &&
-	       args->nr_requests <= KPOOL_MAX_BATCH &&
-	       args->max_completions <= KPOOL_MAX_BATCH &&
-	       args->min_completions <= args->max_completions &&
-	       (!args->nr_requests || args->request_size == sizeof(struct kpool_request)) &&
-	       (!args->max_completions || args->completion_size == sizeof(struct kpool_completion));
+	int err = 0;
+
+	if (args->flags == (KPOOL_EXECUTE_TRY | KPOOL_EXECUTE_WAIT) ||
+	    args->nr_requests > KPOOL_MAX_BATCH || args->max_completions > KPOOL_MAX_BATCH ||
+	    args->min_completions > args->max_completions)
+		return -EINVAL;
+	if (args->nr_requests)
+		err = kpool_check_size(args->request_size, offsetofend(struct kpool_request, reserved));
+	if (args->max_completions && !err)
+		err = kpool_check_size(args->completion_size,
+				       offsetofend(struct kpool_completion, result));
+	return err;
 }
 
 static int kpool_ioctl_execute(struct file *file, void *arg)
@@ -27,13 +34,15 @@ static int kpool_ioctl_execute(struct file *file, void *arg)
 	struct kpool_client *client = file->private_data;
 	bool nonblock = file->f_flags & O_NONBLOCK;
 	struct kpool_execute *args = arg;
+	int err;
 
 	args->submitted = 0;
 	args->submit_error = 0;
 	args->collected = 0;
 	args->collect_error = 0;
-	if (!kpool_execute_valid(args))
-		return -EINVAL;
+	err = kpool_check_execute(args);
+	if (err)
+		return err;
 	if (!kpool_client_pool(client))
 		return -ENOTCONN;
 
@@ -72,42 +81,44 @@ union kpool_args {
 struct kpool_command {
 	int (*handler)(struct file *file, void *arg);
 	u32 size;
+	u32 first_size;	/* when the ioctl was introduced */
 	u32 flags;	/* those that it knows */
 	bool admin;	/* needs CAP_SYS_ADMIN */
 	bool answers;	/* the structure is written back, after a failure too */
 };
 
-#define KPOOL_COMMAND(name, function, member, ...)			\
+#define KPOOL_COMMAND(name, function, member, first, ...)		\
 	[_IOC_NR(KPOOL_IOC_##name)] = {					\
 		.handler = function,					\
 		.size = sizeof_field(union kpool_args, member),		\
+		.first_size = first,					\
 		__VA_ARGS__						\
 	}
 
 static const struct kpool_command kpool_commands[] = {
-	KPOOL_COMMAND(ATTACH, kpool_ioctl_attach, attach),
-	KPOOL_COMMAND(EXECUTE, kpool_ioctl_execute, execute, .answers = true,
+	KPOOL_COMMAND(ATTACH, kpool_ioctl_attach, attach, 72),
+	KPOOL_COMMAND(EXECUTE, kpool_ioctl_execute, execute, 80, .answers = true,
 		      .flags = KPOOL_EXECUTE_TRY | KPOOL_EXECUTE_WAIT),
-	KPOOL_COMMAND(CANCEL, kpool_ioctl_cancel, cancel, .answers = true,
+	KPOOL_COMMAND(CANCEL, kpool_ioctl_cancel, cancel, 24, .answers = true,
 		      .flags = KPOOL_CANCEL_ALL),
-	KPOOL_COMMAND(GET_OP, kpool_ioctl_get_op, op_info, .answers = true,
+	KPOOL_COMMAND(GET_OP, kpool_ioctl_get_op, op_info, 144, .answers = true,
 		      .flags = KPOOL_GET_NEXT),
-	KPOOL_COMMAND(GET_POOL, kpool_ioctl_get_pool, info, .answers = true,
+	KPOOL_COMMAND(GET_POOL, kpool_ioctl_get_pool, info, 224, .answers = true,
 		      .flags = KPOOL_GET_NEXT),
 	/* These two have fields for flags, and check them so as to say what is wrong. */
-	KPOOL_COMMAND(CREATE, kpool_ioctl_create, setup, .admin = true, .answers = true,
+	KPOOL_COMMAND(CREATE, kpool_ioctl_create, setup, 232, .admin = true, .answers = true,
 		      .flags = U32_MAX),
-	KPOOL_COMMAND(SET, kpool_ioctl_set, setup, .admin = true, .answers = true,
+	KPOOL_COMMAND(SET, kpool_ioctl_set, setup, 232, .admin = true, .answers = true,
 		      .flags = U32_MAX),
-	KPOOL_COMMAND(PRESTART, kpool_ioctl_prestart, prestart, .admin = true, .answers = true),
-	KPOOL_COMMAND(SHUTDOWN, kpool_ioctl_shutdown, shutdown, .admin = true, .answers = true,
+	KPOOL_COMMAND(PRESTART, kpool_ioctl_prestart, prestart, 80, .admin = true, .answers = true),
+	KPOOL_COMMAND(SHUTDOWN, kpool_ioctl_shutdown, shutdown, 80, .admin = true, .answers = true,
 		      .flags = KPOOL_SHUTDOWN_NOW | KPOOL_SHUTDOWN_WAIT),
-	KPOOL_COMMAND(DESTROY, kpool_ioctl_destroy, shutdown, .admin = true, .answers = true,
+	KPOOL_COMMAND(DESTROY, kpool_ioctl_destroy, shutdown, 80, .admin = true, .answers = true,
 		      .flags = KPOOL_SHUTDOWN_NOW | KPOOL_SHUTDOWN_WAIT),
-	KPOOL_COMMAND(GET_WORKERS, kpool_ioctl_get_workers, workers, .admin = true,
+	KPOOL_COMMAND(GET_WORKERS, kpool_ioctl_get_workers, workers, 96, .admin = true,
 		      .answers = true),
-	KPOOL_COMMAND(INTERRUPT, kpool_ioctl_interrupt, interrupt, .admin = true),
-	KPOOL_COMMAND(CANCEL_POOL, kpool_ioctl_cancel_pool, cancel_pool, .admin = true,
+	KPOOL_COMMAND(INTERRUPT, kpool_ioctl_interrupt, interrupt, 80, .admin = true),
+	KPOOL_COMMAND(CANCEL_POOL, kpool_ioctl_cancel_pool, cancel_pool, 80, .admin = true,
 		      .answers = true),
 };
 
@@ -128,21 +139,19 @@ static long kpool_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 
 	if (get_user(size, (u32 __user *)user))
 		return -EFAULT;
-	if (size < command->size)
-		return -EINVAL;
-	if (size > PAGE_SIZE)
-		return -E2BIG;
-	err = copy_struct_from_user(&args, command->size, user, size);
+	err = kpool_check_size(size, command->first_size) ?:
+	      copy_struct_from_user(&args, command->size, user, size);
 	if (err)
 		return err;
 	if (args.head.flags & ~command->flags)
 		return -EINVAL;
 
+	size = min(size, command->size);
 	/* Try the way back first, so as to do nothing that could not be reported. */
-	if (command->answers && copy_to_user(user, &args, command->size))
+	if (command->answers && copy_to_user(user, &args, size))
 		return -EFAULT;
 	err = command->handler(file, &args);
-	if (command->answers && copy_to_user(user, &args, command->size))
+	if (command->answers && copy_to_user(user, &args, size))
 		return -EFAULT;
 	return err;
 }

@@ -3,13 +3,12 @@
 
 #include <linux/fs.h>
 #include <linux/mutex.h>
-#include <linux/slab.h>
 #include <linux/string.h>
-#include <linux/uaccess.h>
 
 #include "../registry.h"
 #include "client.h"
 
+/* The flags that every pool takes from a program. */
 #define KPOOL_USER_FLAGS	(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_FREEZABLE)
 #define KPOOL_USER_FIELDS	(2 * KPOOL_SET_STALL - 1)
 
@@ -125,11 +124,6 @@ static const char *kpool_import_settings(const struct kpool_setup *args, unsigne
 		return "name must be at most 63 characters";
 	if (args->fields & ~fields)
 		return "fields has a bit that this call does not take";
-	if (settings->flags & ~KPOOL_USER_FLAGS)
-		return "flags may have only eager, core_timeout, no_poll and freezable";
-	/* The core would allow it on a driver's pool, but that is for the driver to choose. */
-	if ((args->fields & KPOOL_SET_QUEUE_CAPACITY) && settings->queue_capacity == KPOOL_UNBOUNDED)
-		return "queue_capacity must be 0 to 16777216";
 	if (settings->reserved)
 		return "reserved must be 0";
 
@@ -173,6 +167,8 @@ int kpool_ioctl_create(struct file *file, void *arg)
 	int err = -ENOSPC;
 
 	why = kpool_import_settings(args, 0, &config);
+	if (!why && (config.flags & ~(KPOOL_USER_FLAGS | KPOOL_LOCAL)))
+		why = "flags may have only eager, core_timeout, no_poll, local and freezable";
 	if (why)
 		return kpool_explain(args, -EINVAL, why);
 
@@ -185,13 +181,39 @@ int kpool_ioctl_create(struct file *file, void *arg)
 	return kpool_explain(args, err, why);
 }
 
+/* A program may hand back what it has read, also where it could not have chosen that. */
+static int kpool_retune_for_user(struct kpool *pool, const struct kpool_config *config,
+				 unsigned int fields, const char **why)
+{
+	struct kpool_config old;
+
+	/* A driver's code is written for its policy. */
+	if (kpool_is_drivers(pool) && (fields & KPOOL_SET_POLICY))
+		return -EACCES;
+
+	kpool_get_config(pool, &old);
+	if (config->flags & ~(KPOOL_USER_FLAGS | old.flags)) {
+		*why = "flags has one that is fixed at creation, and that the pool lacks";
+		return -EINVAL;
+	}
+	/* The core would allow it on a driver's pool, but that is for the driver to choose. */
+	if ((fields & KPOOL_SET_QUEUE_CAPACITY) && config->queue_capacity == KPOOL_UNBOUNDED) {
+		if (old.queue_capacity != KPOOL_UNBOUNDED) {
+			*why = "queue_capacity must be 0 to 16777216";
+			return -EINVAL;
+		}
+		fields &= ~KPOOL_SET_QUEUE_CAPACITY;
+	}
+	return kpool_retune(pool, config, fields, why);
+}
+
 int kpool_ioctl_set(struct file *file, void *arg)
 {
 	struct kpool_setup *args = arg;
 	struct kpool_config config;
 	struct kpool *pool;
 	const char *why;
-	int err = -EACCES;
+	int err;
 
 	why = kpool_import_settings(args, KPOOL_USER_FIELDS, &config);
 	if (why)
@@ -199,10 +221,7 @@ int kpool_ioctl_set(struct file *file, void *arg)
 	pool = kpool_find_for_user(args->name, KPOOL_TUNABLE);
 	if (IS_ERR(pool))
 		return kpool_explain(args, PTR_ERR(pool), NULL);
-
-	/* A driver's code is written for its policy. */
-	if (!(kpool_is_drivers(pool) && (args->fields & KPOOL_SET_POLICY)))
-		err = kpool_retune(pool, &config, args->fields, &why);
+	err = kpool_retune_for_user(pool, &config, args->fields, &why);
 	kpool_put(pool);
 	return kpool_explain(args, err, why);
 }
@@ -261,67 +280,4 @@ int kpool_ioctl_shutdown(struct file *file, void *arg)
 int kpool_ioctl_destroy(struct file *file, void *arg)
 {
 	return kpool_end_pool(file, arg, true);
-}
-
-static int kpool_export_workers(struct kpool_workers *args, const struct kpool_worker_info *info)
-{
-	struct kpool_worker_entry __user *to = u64_to_user_ptr(args->entries);
-	unsigned int i;
-
-	for (i = 0; i < args->nr_entries; i++) {
-		struct kpool_worker_entry entry = {
-			.pid = info[i].pid,
-			.submitter = info[i].submitter,
-			.state = info[i].state,
-			.elapsed_ms = info[i].elapsed_ms,
-			.thread_state = info[i].thread_state,
-			.interrupted = info[i].interrupted,
-		};
-
-		strscpy_pad(entry.what, info[i].what, sizeof(entry.what));
-		if (copy_to_user(to + i, &entry, sizeof(entry)))
-			return -EFAULT;
-	}
-	return 0;
-}
-
-int kpool_ioctl_get_workers(struct file *file, void *arg)
-{
-	struct kpool_workers *args = arg;
-	struct kpool_worker_info *info;
-	struct kpool *pool;
-	int err = -ENOMEM;
-
-	if (args->entry_size != sizeof(struct kpool_worker_entry) ||
-	    args->max_entries > KPOOL_MAX_WORKERS)
-		return -EINVAL;
-	pool = kpool_find_for_user(args->name, 0);
-	if (IS_ERR(pool))
-		return PTR_ERR(pool);
-
-	info = kvcalloc(args->max_entries, sizeof(*info), GFP_KERNEL_ACCOUNT);
-	if (info) {
-		args->nr_workers = kpool_get_workers(pool, info, args->max_entries);
-		args->nr_entries = min(args->nr_workers, args->max_entries);
-		err = kpool_export_workers(args, info);
-		kvfree(info);
-	}
-	kpool_put(pool);
-	return err;
-}
-
-int kpool_ioctl_interrupt(struct file *file, void *arg)
-{
-	struct kpool_interrupt *args = arg;
-	struct kpool *pool;
-	int err;
-
-	if (args->reserved)
-		return -EINVAL;
-	pool = kpool_find_for_user(args->name, 0);
-	if (IS_ERR(pool))
-		return PTR_ERR(pool);
-	err = kpool_interrupt_worker(pool, args->pid);
-	kpool_put(pool);
-	return err;
 }

@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "client.h"
+#include "sized.h"
 
 /* Requests copied from user space at once. */
 #define KPOOL_SUBMIT_CHUNK	16
@@ -229,24 +230,38 @@ free:
 	return err;
 }
 
-static int kpool_submit_chunk(struct kpool_batch *batch, struct kpool_execute *args)
+/* Read up to *@count of the next requests. *@count becomes how many arrived whole. */
+static int kpool_read_requests(const struct kpool_execute *args, struct kpool_request *to,
+			       u32 *count)
 {
-	const struct kpool_request __user *from = u64_to_user_ptr(args->requests);
-	u32 count = min_t(u32, args->nr_requests - args->submitted, KPOOL_SUBMIT_CHUNK), i;
-	struct kpool_request requests[KPOOL_SUBMIT_CHUNK];
+	const void __user *from = kpool_element(args->requests, args->submitted, args->request_size);
 	size_t missed;
 	int err;
 
-	missed = copy_from_user(requests, from + args->submitted, count * sizeof(*from));
-	count -= DIV_ROUND_UP(missed, sizeof(*from));
+	if (unlikely(args->request_size != sizeof(*to))) {
+		err = copy_struct_from_user(to, sizeof(*to), from, args->request_size);
+		*count = !err;
+		return err;
+	}
+	missed = copy_from_user(to, from, *count * sizeof(*to));
+	*count -= DIV_ROUND_UP(missed, sizeof(*to));
+	return missed ? -EFAULT : 0;
+}
+
+static int kpool_submit_chunk(struct kpool_batch *batch, struct kpool_execute *args)
+{
+	u32 count = min_t(u32, args->nr_requests - args->submitted, KPOOL_SUBMIT_CHUNK), i;
+	struct kpool_request requests[KPOOL_SUBMIT_CHUNK];
+	int read_err = kpool_read_requests(args, requests, &count);
 
 	for (i = 0; i < count; i++) {
-		err = kpool_submit_one(batch, &requests[i]);
+		int err = kpool_submit_one(batch, &requests[i]);
+
 		if (unlikely(err))
 			return err;
 		args->submitted++;
 	}
-	return missed ? -EFAULT : 0;
+	return read_err;
 }
 
 int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, bool nonblock)

@@ -11,7 +11,7 @@
 static const struct {
 	unsigned long command, pinned_command;
 	const void *args;
-	size_t size, pinned_size;
+	size_t size, first_size;
 	int result;
 	bool answers;
 	size_t name, name_size, reserved;	/* offsets and a size, or 0 */
@@ -40,7 +40,7 @@ static const struct {
 	CALL(DESTROY, 0xbd09, kpool_shutdown, 80, -EACCES, .name = "default", .answers = true,
 	     NAME(kpool_shutdown), RESERVED(kpool_shutdown)),
 	CALL(GET_WORKERS, 0xbd0a, kpool_workers, 96, 0, WORKERS, .answers = true,
-	     NAME(kpool_workers)),
+	     NAME(kpool_workers), RESERVED(kpool_workers)),
 	CALL(INTERRUPT, 0xbd0b, kpool_interrupt, 80, -ESRCH, .name = POOL, NAME(kpool_interrupt),
 	     RESERVED(kpool_interrupt)),
 	CALL(CANCEL_POOL, 0xbd0c, kpool_cancel_pool, 80, 0, .name = POOL, .answers = true,
@@ -68,12 +68,13 @@ TEST(numbers_and_sizes_are_pinned)
 
 	for (i = 0; i < ARRAY_SIZE(calls); i++) {
 		EXPECT_EQ(calls[i].pinned_command, calls[i].command);
-		EXPECT_EQ(calls[i].pinned_size, calls[i].size);
+		EXPECT_LE(calls[i].first_size, calls[i].size);
 	}
 	EXPECT_EQ(40, sizeof(struct kpool_request));
 	EXPECT_EQ(24, sizeof(struct kpool_completion));
 	EXPECT_EQ(32, sizeof(struct kpool_settings));
-	EXPECT_EQ(112, sizeof(struct kpool_counters));
+	EXPECT_EQ(256, sizeof(struct kpool_counters));
+	EXPECT_EQ(776, sizeof(struct kpool_origin_entry));
 	EXPECT_EQ(120, sizeof(struct kpool_worker_entry));
 	EXPECT_EQ(48, sizeof(struct kpool_hash_input));
 
@@ -102,7 +103,8 @@ TEST_F(pool, size_flags_names_and_reserved_fields)
 		EXPECT_CALL(calls[i].result, words[0] = PAGE);
 		EXPECT_CALL(-E2BIG, words[0] = PAGE + 1);
 		EXPECT_CALL(-E2BIG, words[0] = words[size / 4] = size + 4);
-		EXPECT_CALL(-EINVAL, words[0] = size - 1);
+		EXPECT_CALL(calls[i].result, words[0] = calls[i].first_size);
+		EXPECT_CALL(-EINVAL, words[0] = calls[i].first_size - 1);
 		EXPECT_CALL(-EINVAL, words[0] = 0);
 		EXPECT_CALL(-EINVAL, words[1] = 1U << 31);
 		if (calls[i].name)
@@ -215,6 +217,45 @@ TEST_F(pool, workers_against_an_unmapped_page)
 	await_running("sleep", 1);
 	EXPECT_EQ(1, get_workers(POOL, (struct kpool_worker_entry *)end - 1, 8));
 	EXPECT_EQ(-EFAULT, get_workers(POOL, (struct kpool_worker_entry *)(end + 4) - 1, 8));
+}
+
+/* As a program would that is built from a later header. */
+TEST_F(pool, larger_elements_are_taken_while_their_rest_is_zero)
+{
+#define GROWN(type) struct { struct type known; uint64_t later; }
+	GROWN(kpool_request) requests[] = { { nop(1) }, { nop(2) }, { blocker(3) }, { nop(4), 1 } };
+	GROWN(kpool_completion) done[2];
+	GROWN(kpool_worker_entry) workers[1];
+	GROWN(kpool_origin_entry) origins[1];
+	struct kpool_execute args = exchange((void *)requests, 4, NULL, 0, 0);
+	struct kpool_workers list = ARGS(kpool_workers, .name = POOL, .max_entries = 1,
+					 .entries = ADDRESS(workers), .entry_size = sizeof(*workers),
+					 .origins = ADDRESS(origins), .origin_size = sizeof(*origins));
+	int fd = fresh_pool(1, 4, KPOOL_ABORT);
+
+	args.request_size = sizeof(*requests);
+	ASSERT_EQ(0, call(fd, KPOOL_IOC_EXECUTE, &args));
+	EXPECT_EQ(3, args.submitted);
+	EXPECT_EQ(-E2BIG, args.submit_error);
+
+	args = exchange(NULL, 0, memset(done, 0xff, sizeof(done)), 2, 2);
+	args.completion_size = sizeof(*done);
+	ASSERT_EQ(0, call(fd, KPOOL_IOC_EXECUTE, &args));
+	EXPECT_EQ(1, done[0].known.cookie);
+	EXPECT_EQ(2, done[1].known.cookie);
+	EXPECT_EQ(0, done[0].later | done[1].later);
+	args.completion_size = PAGE + 1;
+	EXPECT_EQ(-E2BIG, call(fd, KPOOL_IOC_EXECUTE, &args));
+
+	await_running("sleep", 1);
+	memset(workers, 0xff, sizeof(workers));
+	memset(origins, 0xff, sizeof(origins));
+	ASSERT_EQ(0, call(fd, KPOOL_IOC_GET_WORKERS, &list));
+	EXPECT_STREQ("sleep", workers->known.what);
+	EXPECT_TRUE(!!strstr(origins->known.command, "abi_test"));
+	EXPECT_EQ(0, workers->later | origins->later | origins->known.reserved);
+	list.origin_size = sizeof(origins->known) - 1;
+	EXPECT_EQ(-EINVAL, call(fd, KPOOL_IOC_GET_WORKERS, &list));
 }
 
 static bool padded(const char *text, size_t size)

@@ -59,7 +59,7 @@ TEST_F(pool, bad_call_submits_nothing)
 	bad[1].nr_requests = KPOOL_MAX_BATCH + 1;
 	bad[2].max_completions = KPOOL_MAX_BATCH + 1;
 	bad[3].min_completions = 2;
-	bad[4].request_size += 8;
+	bad[4].request_size -= 8;
 	bad[5].completion_size -= 8;
 	for (i = 0; i < ARRAY_SIZE(bad); i++)
 		EXPECT_EQ(-EINVAL, call(fd, KPOOL_IOC_EXECUTE, &bad[i]))

@@ -67,6 +67,14 @@ static uint64_t address(const void *object)
 	return below(40) ? ADDRESS(object) : PICK(bad);
 }
 
+/* Likewise a spoilt size of an array's elements. */
+static uint32_t element_size(uint32_t size)
+{
+	const uint32_t bad[] = { 1, 23, 4097, UINT32_MAX };
+
+	return below(40) ? size : PICK(bad);
+}
+
 static int fuzzed_call(int fd, unsigned long command, void *args)
 {
 	int err = call(fd, command, below(200) ? args : unmapped);
@@ -97,20 +105,27 @@ static void make_request(struct kpool_request *request, struct kpool_hash_input 
 
 static void fuzz_execute(int slot)
 {
-	static __thread struct kpool_completion done[KPOOL_MAX_BATCH];
-	static __thread struct kpool_request requests[KPOOL_MAX_BATCH];
+	static __thread struct kpool_completion done[2 * KPOOL_MAX_BATCH];
+	static __thread struct kpool_request requests[2 * KPOOL_MAX_BATCH];
+	/* With 2, elements are twice as large, as a later header might have them. */
+	uint32_t stride = 1 + !below(8);
 	static __thread char output[8192];
 	struct kpool_hash_input inputs[BATCH];
 	struct kpool_execute args = exchange(NULL, below(BATCH), NULL, !below(4), below(4 * BATCH));
 	uint32_t i;
 
 	/* The rest of the array has operation 0, which is refused. */
+	memset(requests, 0, 2 * BATCH * sizeof(*requests));
 	for (i = 0; i < BATCH; i++)
-		make_request(&requests[i], &inputs[i]);
+		make_request(&requests[i * stride], &inputs[i]);
+	if (stride > 1)
+		spoil(&requests[1], sizeof(*requests));
 	args.flags = below(3);
 	args.timeout_ns = 1 + below(200000);
 	args.output_size = below(8) ? sizeof(output) : below(64);
 	spoil(&args, sizeof(args));
+	args.request_size = element_size(stride * sizeof(*requests));
+	args.completion_size = element_size(stride * sizeof(*done));
 	args.requests = address(requests);
 	args.completions = address(done);
 	args.output = address(output);
@@ -122,8 +137,8 @@ static void fuzz_execute(int slot)
 	REQUIRE((args.submitted == args.nr_requests) == !args.submit_error);
 	COUNT(requests_taken, args.submitted);
 	for (i = 0; i < args.submitted; i++)
-		files[slot].owed += !requests[i].flags;
-	for (i = 0; i < args.collected; i++)
+		files[slot].owed += !requests[i * stride].flags;
+	for (i = 0; i < args.collected * stride; i++)
 		REQUIRE(done[i].result > -512 && (done[i].result >= 0 || !done[i].output_len));
 	files[slot].owed -= args.collected;
 	REQUIRE(files[slot].owed >= 0);
@@ -178,6 +193,7 @@ static void fuzz_by_name(int fd)
 		KPOOL_IOC_GET_WORKERS, KPOOL_IOC_INTERRUPT, KPOOL_IOC_ATTACH, KPOOL_IOC_CANCEL_POOL,
 	};
 	static __thread struct kpool_worker_entry workers[KPOOL_MAX_WORKERS];
+	static __thread struct kpool_origin_entry origins[KPOOL_MAX_WORKERS];
 	unsigned long command = below(100) ? PICK(commands) : KPOOL_IOC_SHUTDOWN + !!below(4);
 	union {
 		struct kpool_attach any;
@@ -192,18 +208,18 @@ static void fuzz_by_name(int fd)
 	} args = { .room = "" };
 	const char *name = PICK(pools);
 
-	/* Larger than any of them, which is allowed. */
-	args.any.size = 256;
+	/* Larger than any of them, or for some in between their first size and today's. */
+	args.any.size = below(4) ? 512 : 232 + below(280);
 	strcpy(args.any.name, name);
 	if (command == KPOOL_IOC_CREATE || command == KPOOL_IOC_SET) {
 		args.setup.fields = command == KPOOL_IOC_SET ? below(256) : 0;
 		args.setup.settings = (struct kpool_settings){
 			below(3), number(), number(), number(), below(5), below(16), number(), 0,
 		};
+		args.setup.settings.flags |= below(8) ? 0 : KPOOL_LOCAL << below(2);
 	} else if (command == KPOOL_IOC_PRESTART) {
 		args.prestart.count = number();
 	} else if (command == KPOOL_IOC_GET_WORKERS) {
-		args.workers.entry_size = sizeof(*workers);
 		args.workers.max_entries = number();
 	} else if (command == KPOOL_IOC_INTERRUPT) {
 		args.interrupt.pid = workers[below(2)].pid;
@@ -212,8 +228,12 @@ static void fuzz_by_name(int fd)
 	}
 	spoil(&args, 256);
 
-	if (command == KPOOL_IOC_GET_WORKERS)
+	if (command == KPOOL_IOC_GET_WORKERS) {
 		args.workers.entries = address(workers);
+		args.workers.entry_size = element_size(sizeof(*workers));
+		args.workers.origins = below(4) ? address(origins) : 0;
+		args.workers.origin_size = below(4) ? element_size(sizeof(*origins)) : 0;
+	}
 	if (command == KPOOL_IOC_CREATE)
 		strcpy(args.any.name, name);
 	/* Thousands of threads would only run the guest out of memory. */

@@ -116,13 +116,14 @@ static bool try_invalid;
 module_param(try_invalid, bool, 0);
 MODULE_PARM_DESC(try_invalid, "Warn unless each invalid operation is refused");
 
-static struct kpool *closed_pool, *open_pool;
+static struct kpool *closed_pool, *open_pool, *endless_pool;
 
 static void undo(unsigned int registered)
 {
 	while (registered--)
 		kpool_unregister_op(&ops[registered]);
 	WARN_ON(atomic_read(&live_jobs));
+	kpool_destroy(endless_pool);
 	kpool_destroy(open_pool);
 	kpool_destroy(closed_pool);
 }
@@ -139,7 +140,11 @@ static int __init test_ops_init(void)
 	closed_pool = kpool_create(&config, "selftest-closed");
 	config.flags = KPOOL_USER_SUBMIT | KPOOL_TUNABLE | KPOOL_USER_SHUTDOWN;
 	open_pool = kpool_create(&config, "selftest-open");
-	err = PTR_ERR_OR_ZERO(closed_pool) ?: PTR_ERR_OR_ZERO(open_pool);
+	config.flags = KPOOL_TUNABLE | KPOOL_MEM_RECLAIM;
+	config.queue_capacity = KPOOL_UNBOUNDED;
+	endless_pool = kpool_create(&config, "selftest-endless");
+	err = PTR_ERR_OR_ZERO(closed_pool) ?: PTR_ERR_OR_ZERO(open_pool) ?:
+	      PTR_ERR_OR_ZERO(endless_pool);
 
 	for (i = 0; i < ARRAY_SIZE(ops); i++) {
 		err = err ?: kpool_register_op(&ops[i]);

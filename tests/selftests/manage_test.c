@@ -220,6 +220,17 @@ TEST(default_cannot_be_ended)
 	EXPECT_TRUE(pool_info(KPOOL_DEFAULT_POOL).settings.flags & KPOOL_FREEZABLE);
 }
 
+TEST(sleepers_do_not_jam_default)
+{
+	int sleepers = pool_info(KPOOL_DEFAULT_POOL).settings.core_size + 1;
+	int fd = attach(KPOOL_DEFAULT_POOL, 0);
+
+	ASSERT_EQ(sleepers, submit_many(fd, blocker(1), sleepers));
+	ASSERT_EQ(0, submit(fd, nop(2)));
+	ASSERT_EQ(0, pool_info(KPOOL_DEFAULT_POOL).counters.queued);
+	EXPECT_EQ(0, result_of(fd, 2));
+}
+
 TEST_F(pool, workers_are_listed_and_interrupted)
 {
 	struct kpool_workers count = ARGS(kpool_workers, .name = POOL,
@@ -347,6 +358,24 @@ TEST_F(driver, open_pool_allows_what_it_says)
 	EXPECT_EQ(-EACCES, destroy(name));
 	EXPECT_EQ(0, end_pool(name, KPOOL_IOC_SHUTDOWN, KPOOL_SHUTDOWN_WAIT));
 	EXPECT_EQ(-ESHUTDOWN, submit(fd, nop(2)));
+}
+
+TEST_F(driver, settings_that_were_read_can_be_set)
+{
+	const unsigned int fields = (2 * KPOOL_SET_STALL - 1) & ~KPOOL_SET_POLICY;
+	const char *name = "selftest-endless";
+	struct kpool_settings settings = pool_info(name).settings, after;
+
+	ASSERT_EQ(KPOOL_TUNABLE | KPOOL_MEM_RECLAIM, settings.flags);
+	ASSERT_EQ(UINT32_MAX, settings.queue_capacity);
+	settings.max_size++;
+	settings.flags |= KPOOL_EAGER;
+	EXPECT_EQ(0, set(name, fields, settings));
+	after = pool_info(name).settings;
+	EXPECT_EQ(0, memcmp(&settings, &after, sizeof(after)));
+
+	settings.flags |= KPOOL_USER_SUBMIT;
+	EXPECT_EQ(-EINVAL, set(name, fields, settings));
 }
 
 TEST(no_request_keeps_a_driver_from_leaving)

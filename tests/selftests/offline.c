@@ -8,12 +8,12 @@ int __wrap_kpool_open(const char *pool, int flags)
 	return -ENODEV;
 }
 
-int __wrap_kpool_read_snapshot(const char *name, struct kpool_snapshot *snapshot)
+int __wrap_kpool_read_snapshot_sized(const char *name, struct kpool_snapshot *snapshot, size_t size)
 {
 	return -ENODEV;
 }
 
-int __wrap_kpool_read_snapshots(struct kpool_snapshot **snapshots)
+int __wrap_kpool_read_snapshots_sized(struct kpool_snapshot **snapshots, size_t size)
 {
 	return -ENODEV;
 }

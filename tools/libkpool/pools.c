@@ -57,35 +57,22 @@ int kpool_pool_destroy(int fd, const char *name, unsigned int flags)
 	return end(fd, KPOOL_IOC_DESTROY, name, flags);
 }
 
-static int get_pool(int fd, const char *name, unsigned int flags, struct kpool_info *info)
+int kpool_pool_get_sized(int fd, const char *name, unsigned int flags, struct kpool_info *info,
+			 size_t size)
 {
-	struct kpool_info found = { .size = sizeof(found), .flags = flags };
-	int err;
-
-	set_name(found.name, name);
-	err = call(fd, KPOOL_IOC_GET_POOL, &found);
-	if (!err)
-		*info = found;
-	return err;
+	return look_up(fd, KPOOL_IOC_GET_POOL, name, sizeof(info->name), flags, info, size);
 }
 
-int kpool_pool_info(int fd, const char *name, struct kpool_info *info)
-{
-	return get_pool(fd, name, 0, info);
-}
-
-int kpool_pool_next(int fd, struct kpool_info *info)
-{
-	return get_pool(fd, info->name, KPOOL_GET_NEXT, info);
-}
-
-int kpool_pool_workers(int fd, const char *name, struct kpool_worker_entry *workers,
-		       unsigned int max)
+int kpool_pool_workers_sized(int fd, const char *name, struct kpool_worker_entry *workers,
+			     size_t worker_size, struct kpool_origin_entry *origins,
+			     size_t origin_size, unsigned int max)
 {
 	struct kpool_workers list = {
 		.size = sizeof(list),
 		.entries = (uintptr_t)workers,
-		.entry_size = sizeof(*workers),
+		.entry_size = worker_size,
+		.origins = (uintptr_t)origins,
+		.origin_size = origins ? origin_size : 0,
 		.max_entries = max < KPOOL_MAX_WORKERS ? max : KPOOL_MAX_WORKERS,
 	};
 

@@ -31,73 +31,35 @@ int kpool_open(const char *pool, int flags)
 	return err ?: fd;
 }
 
-static int get_op(int fd, const char *name, unsigned int flags, struct kpool_op_info *info)
+int kpool_op_get_sized(int fd, const char *name, unsigned int flags, struct kpool_op_info *info,
+		       size_t size)
 {
-	struct kpool_op_info found = { .size = sizeof(found), .flags = flags };
-	int err;
-
-	set_name(found.name, name);
-	err = call(fd, KPOOL_IOC_GET_OP, &found);
-	if (!err)
-		*info = found;
-	return err;
+	return look_up(fd, KPOOL_IOC_GET_OP, name, sizeof(info->name), flags, info, size);
 }
 
-int kpool_op_find(int fd, const char *name, struct kpool_op_info *info)
+void kpool_prep_sized(struct kpool_request *request, size_t size, uint64_t cookie, uint32_t op,
+		      const void *input, size_t input_len, size_t output_max)
 {
-	return get_op(fd, name, 0, info);
+	memset(request, 0, size);
+	request->cookie = cookie;
+	request->op = op;
+	request->input = (uintptr_t)input;
+	request->input_len = saturate(input_len);
+	request->output_max = saturate(output_max);
+	request->fd = -1;
 }
 
-int kpool_op_next(int fd, struct kpool_op_info *info)
-{
-	return get_op(fd, info->name, KPOOL_GET_NEXT, info);
-}
-
-void kpool_prep(struct kpool_request *request, uint64_t cookie, uint32_t op, const void *input,
-		size_t input_len, size_t output_max)
-{
-	*request = (struct kpool_request){
-		.cookie = cookie,
-		.op = op,
-		.input = (uintptr_t)input,
-		.input_len = saturate(input_len),
-		.output_max = saturate(output_max),
-		.fd = -1,
-	};
-}
-
-void kpool_prep_nop(struct kpool_request *request, uint64_t cookie)
-{
-	kpool_prep(request, cookie, KPOOL_OP_NOP, NULL, 0, 0);
-}
-
-void kpool_prep_sleep(struct kpool_request *request, uint64_t cookie, const uint64_t *ns)
-{
-	kpool_prep(request, cookie, KPOOL_OP_SLEEP, ns, sizeof(*ns), 0);
-}
-
-void kpool_prep_spin(struct kpool_request *request, uint64_t cookie, const uint64_t *ns)
-{
-	kpool_prep(request, cookie, KPOOL_OP_SPIN, ns, sizeof(*ns), 0);
-}
-
-void kpool_prep_hash(struct kpool_request *request, uint64_t cookie, int file,
-		     const struct kpool_hash_input *input)
-{
-	kpool_prep(request, cookie, KPOOL_OP_HASH, input, sizeof(*input), KPOOL_HASH_MAX_DIGEST);
-	request->fd = file;
-}
-
-int kpool_exchange(int fd, struct kpool_batch *batch)
+int kpool_exchange_sized(int fd, struct kpool_batch *batch, size_t request_size,
+			 size_t completion_size)
 {
 	struct kpool_execute execute = {
 		.size = sizeof(execute),
 		.flags = batch->flags,
 		.requests = (uintptr_t)batch->requests,
-		.request_size = sizeof(*batch->requests),
+		.request_size = request_size,
 		.nr_requests = batch->nr_requests,
 		.completions = (uintptr_t)batch->completions,
-		.completion_size = sizeof(*batch->completions),
+		.completion_size = completion_size,
 		.min_completions = batch->min_completions,
 		.max_completions = batch->max_completions,
 		.output = (uintptr_t)batch->output,
@@ -116,19 +78,19 @@ int kpool_exchange(int fd, struct kpool_batch *batch)
 	return err;
 }
 
-int kpool_submit(int fd, const struct kpool_request *requests, unsigned int count,
-		 unsigned int flags, int *stop)
+int kpool_submit_sized(int fd, const struct kpool_request *requests, size_t size,
+		       unsigned int count, unsigned int flags, int *stop)
 {
 	struct kpool_batch batch = { .requests = requests, .nr_requests = count, .flags = flags };
-	int err = kpool_exchange(fd, &batch);
+	int err = kpool_exchange_sized(fd, &batch, size, 0);
 
 	if (stop)
 		*stop = err ?: batch.submit_error;
 	return err ?: (int)batch.submitted;
 }
 
-int kpool_collect(int fd, struct kpool_completion *completions, unsigned int min, unsigned int max,
-		  void *output, size_t output_size)
+int kpool_collect_sized(int fd, struct kpool_completion *completions, size_t size, unsigned int min,
+			unsigned int max, void *output, size_t output_size)
 {
 	struct kpool_batch batch = {
 		.completions = completions,
@@ -138,7 +100,7 @@ int kpool_collect(int fd, struct kpool_completion *completions, unsigned int min
 		.output_size = output_size,
 	};
 
-	return kpool_exchange(fd, &batch) ?: (int)batch.collected;
+	return kpool_exchange_sized(fd, &batch, 0, size) ?: (int)batch.collected;
 }
 
 static int cancel(int fd, uint64_t cookie, unsigned int flags)

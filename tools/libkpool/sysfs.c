@@ -44,7 +44,7 @@ static const struct {
 	NUMBER(largest_pool_size), NUMBER(largest_queued), NUMBER(oldest_queued_ms),
 	NUMBER(submitted), NUMBER(completed), NUMBER(failed), NUMBER(rejected), NUMBER(discarded),
 	NUMBER(cancelled), NUMBER(caller_ran), NUMBER(threads_created), NUMBER(spawn_failures),
-	NUMBER(stalls),
+	NUMBER(stalls), NUMBER(local), NUMBER(blocked), NUMBER(max_wait_ns), NUMBER(max_run_ns),
 	NUMBERS("wait_histogram", wait.buckets, KPOOL_HISTOGRAM_BUCKETS),
 	NUMBERS("wait_total_ns", wait.total_ns, 1),
 	NUMBERS("run_histogram", run.buckets, KPOOL_HISTOGRAM_BUCKETS),
@@ -96,7 +96,7 @@ static void parse_value(struct kpool_snapshot *snapshot, const char *name, char 
 	}
 }
 
-int kpool_read_snapshot(const char *name, struct kpool_snapshot *snapshot)
+int kpool_read_snapshot_sized(const char *name, struct kpool_snapshot *snapshot, size_t size)
 {
 	char path[sizeof(CLASS "//snapshot") + KPOOL_NAME_MAX], text[4096], *rest = text, *line;
 	struct kpool_snapshot parsed = {};
@@ -126,7 +126,8 @@ int kpool_read_snapshot(const char *name, struct kpool_snapshot *snapshot)
 			parse_value(&parsed, key, line);
 	}
 	snprintf(parsed.name, sizeof(parsed.name), "%s", name);
-	*snapshot = parsed;
+	memset(snapshot, 0, size);
+	memcpy(snapshot, &parsed, size < sizeof(parsed) ? size : sizeof(parsed));
 	return 0;
 }
 
@@ -135,20 +136,20 @@ static int is_pool(const struct dirent *entry)
 	return kpool_name_valid(entry->d_name);
 }
 
-int kpool_read_snapshots(struct kpool_snapshot **snapshots)
+int kpool_read_snapshots_sized(struct kpool_snapshot **snapshots, size_t size)
 {
-	struct kpool_snapshot *all;
 	struct dirent **entries;
 	int names, count = 0, err;
+	void *all;
 
 	names = scandir(CLASS, &entries, is_pool, versionsort);
 	if (names < 0)
 		return errno == ENOENT ? -ENODEV : -errno;
-	all = calloc(names + 1, sizeof(*all));
+	all = calloc(names + 1, size);
 	err = all ? 0 : -ENOMEM;
 	for (int i = 0; i < names; i++) {
 		if (!err) {
-			err = kpool_read_snapshot(entries[i]->d_name, &all[count]);
+			err = kpool_read_snapshot_sized(entries[i]->d_name, all + count * size, size);
 			count += !err;
 		}
 		if (err == -ENOENT)

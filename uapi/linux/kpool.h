@@ -39,6 +39,8 @@ enum kpool_state {
 #define KPOOL_TUNABLE		(1U << 5)	/* root may resize this driver's pool */
 #define KPOOL_USER_SUBMIT	(1U << 6)	/* programs may submit to it */
 #define KPOOL_USER_SHUTDOWN	(1U << 7)	/* root may shut it down */
+#define KPOOL_LOCAL		(1U << 8)	/* a queue for each CPU, and no order among them */
+#define KPOOL_USER_INTERRUPT	(1U << 9)	/* root may interrupt the driver's own tasks */
 
 /* Which settings a retune changes. */
 #define KPOOL_SET_CORE_SIZE	 (1U << 0)
@@ -74,12 +76,18 @@ enum kpool_worker_state {
 /*
  * /dev/kpool
  *
- * Each ioctl takes one structure and returns 0, or fails with an errno. The
- * structure starts with its own size: a larger one than the kernel knows is
- * taken if the rest is zero (else E2BIG). Unknown flags, non-zero reserved
- * fields and names without a NUL give EINVAL. Addresses travel as __u64, so the
- * layout is the same for 32-bit programs, and the kernel keeps none of them
- * beyond the call. Any number of threads may use one open file at once.
+ * Each ioctl takes one structure and returns 0, or fails with an errno. Unknown
+ * flags, non-zero reserved fields and names without a NUL give EINVAL. Addresses
+ * travel as __u64, so the layout is the same for 32-bit programs, and the kernel
+ * keeps none of them beyond the call. Any number of threads may use one open file
+ * at once.
+ *
+ * A structure starts with its own size, and an array comes with the size of its
+ * elements. Both grow only at the end, by fields whose 0 means "as before", so zero
+ * a structure before filling it in. The kernel takes any size from the first that
+ * the structure had to 4096. It reads what a smaller one lacks as 0, and writes
+ * nothing beyond it. What a larger one has beyond the kernel's own must be 0 (else
+ * E2BIG), and is 0 afterwards.
  */
 #define KPOOL_DEVICE		"/dev/kpool"
 #define KPOOL_DEFAULT_POOL	"default"
@@ -190,7 +198,7 @@ struct kpool_completion {
  *	or %KPOOL_MAX_BYTES, so collect. ESHUTDOWN: the pool has shut down.
  *	ENOENT: no such operation. EMSGSIZE: @input_len or @output_max is out of
  *	range. ECANCELED: cancelled while it waited for room. EINTR, EINVAL,
- *	EBADF, EFAULT, ENOMEM, or the operation's own refusal.
+ *	E2BIG, EBADF, EFAULT, ENOMEM, or the operation's own refusal.
  * @collected: out: how many completions were written
  * @collect_error: out: 0, or as a negative errno what cut collecting short:
  *	ETIMEDOUT, EINTR, EFAULT. EAGAIN: O_NONBLOCK. EMSGSIZE: the first output
@@ -250,9 +258,13 @@ struct kpool_cancel {
  * @keep_alive_ms: how long a worker above @core_size may be idle
  * @policy: an &enum kpool_policy
  * @flags: programs may give %KPOOL_EAGER, %KPOOL_CORE_TIMEOUT and, at creation,
- *	%KPOOL_NO_POLL and %KPOOL_FREEZABLE. Their pools are freezable in any case.
+ *	%KPOOL_NO_POLL, %KPOOL_LOCAL and %KPOOL_FREEZABLE. Their pools are freezable in
+ *	any case. A retune also takes every flag that the pool has.
  * @stall_ms: 0 for %KPOOL_STALL_DEFAULT_MS, %KPOOL_STALL_NEVER, or a time
  * @reserved: 0
+ *
+ * Its size is fixed. Further settings go at the end of &struct kpool_setup and
+ * &struct kpool_info.
  */
 struct kpool_settings {
 	__u32 core_size;
@@ -308,6 +320,11 @@ struct kpool_setup {
  * @threads_created: threads that started
  * @spawn_failures: threads that did not
  * @stalls: times that the pool was reported as stalled
+ * @blocked: submitters that wait for room
+ * @reserved: 0
+ * @max_wait_ns: the longest that a task has waited to begin
+ * @max_run_ns: the longest run
+ * @spare: 0; further counters take these, so the size is fixed
  */
 struct kpool_counters {
 	__u32 pool_size;
@@ -328,6 +345,11 @@ struct kpool_counters {
 	__aligned_u64 threads_created;
 	__aligned_u64 spawn_failures;
 	__aligned_u64 stalls;
+	__u32 blocked;
+	__u32 reserved;
+	__aligned_u64 max_wait_ns;
+	__aligned_u64 max_run_ns;
+	__aligned_u64 spare[15];
 };
 
 /*
@@ -421,6 +443,22 @@ struct kpool_worker_entry {
 };
 
 /**
+ * struct kpool_origin_entry - who submitted a worker's request, as they were then
+ * @uid: the effective user, in the caller's user namespace
+ * @reserved: 0
+ * @command: the arguments with spaces between; "" unless the worker runs a request
+ * @cgroup: the path in the cgroup v2 hierarchy, from its real root; "" without cgroups
+ *
+ * Both texts are cut to fit, and the submitter may have put any byte in them.
+ */
+struct kpool_origin_entry {
+	__u32 uid;
+	__u32 reserved;
+	char command[256];
+	char cgroup[512];
+};
+
+/**
  * struct kpool_workers - KPOOL_IOC_GET_WORKERS: list any pool's workers
  * @size: sizeof(struct kpool_workers)
  * @flags: 0
@@ -430,6 +468,9 @@ struct kpool_worker_entry {
  * @max_entries: the array's length, 0 to %KPOOL_MAX_WORKERS
  * @nr_entries: out: how many were written
  * @nr_workers: out: how many workers there are
+ * @origins: address of an array of &struct kpool_origin_entry, parallel to @entries
+ * @origin_size: sizeof(struct kpool_origin_entry), or 0 to do without
+ * @reserved: 0
  *
  * Needs CAP_SYS_ADMIN (else EPERM).
  */
@@ -442,6 +483,9 @@ struct kpool_workers {
 	__u32 max_entries;
 	__u32 nr_entries;
 	__u32 nr_workers;
+	__aligned_u64 origins;
+	__u32 origin_size;
+	__u32 reserved;
 };
 
 /**
@@ -453,7 +497,8 @@ struct kpool_workers {
  * @reserved: 0
  *
  * Needs CAP_SYS_ADMIN (else EPERM). ESRCH: not a worker of this pool. EALREADY:
- * it runs no task.
+ * it runs no task. EACCES: the task is a driver's own, and the pool lacks
+ * %KPOOL_USER_INTERRUPT.
  */
 struct kpool_interrupt {
 	__u32 size;
