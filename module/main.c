@@ -31,7 +31,8 @@ static struct kpool *__init kpool_create_default(void)
 	struct kpool_config config = {
 		.queue_capacity = queue_capacity,
 		.keep_alive_ms = keep_alive_ms,
-		.flags = KPOOL_FREEZABLE,
+		/* Requests may sleep for hours, so none should queue while a worker can be added. */
+		.flags = KPOOL_FREEZABLE | KPOOL_EAGER,
 	};
 	int cpus = num_online_cpus();
 	struct kpool *pool;
