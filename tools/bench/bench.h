@@ -37,6 +37,7 @@ struct bench_executor {
 struct bench_job {
 	union {
 		struct kpool_task task;
+		struct kpool_future future;
 		struct work_struct work;
 		struct kthread_work kwork;
 	};
@@ -59,8 +60,11 @@ struct bench_run {
 };
 
 int bench_start(struct bench_executor *executor, const char *name, unsigned int workers);
+int bench_start_brief(struct bench_executor *executor, const struct bench_executor *model);
 void bench_stop(struct bench_executor *executor);
-void bench_job_init(struct bench_executor *executor, struct bench_job *job, unsigned int index);
+void bench_job_init(struct bench_executor *executor, struct bench_job *job, unsigned int index,
+		    void (*body)(struct bench_job *job));
+int bench_run_task(struct kpool_task *task);
 int bench_submit(struct bench_executor *executor, struct bench_job *job, bool atomic);
 void bench_wait(struct bench_executor *executor, struct bench_job *job);
 void bench_flush(struct bench_executor *executor);
@@ -69,18 +73,35 @@ void bench_flush(struct bench_executor *executor);
 int bench_make_jobs(struct bench_run *run, unsigned int count, void (*body)(struct bench_job *));
 int bench_check_jobs(const struct bench_job *jobs, unsigned int count, unsigned int runs);
 void bench_report(struct bench_run *run, const char *measure, s64 total, u64 count);
+void bench_sleep_ns(u64 ns);
 
+/* The loads. */
 int bench_burst(struct bench_run *run);
 int bench_sleep(struct bench_run *run);
-int bench_every_cpu(struct bench_run *run);
 int bench_irq(struct bench_run *run);
+int bench_allocate(struct bench_run *run);
+int bench_resubmit(struct bench_run *run);
 int bench_round_trip(struct bench_run *run);
 int bench_round_trip_completion(struct bench_run *run);
+int bench_future(struct bench_run *run);
+int bench_every_burst(struct bench_run *run);
+int bench_every_trip(struct bench_run *run);
+int bench_every_data(struct bench_run *run);
+int bench_every_batch(struct bench_run *run);
+int bench_every_many(struct bench_run *run);
+int bench_push_back(struct bench_run *run);
+int bench_time_limits(struct bench_run *run);
+int bench_lifetime(struct bench_run *run);
+int bench_no_keep_alive(struct bench_run *run);
 int bench_wake(struct bench_run *run);
 int bench_wake_completion(struct bench_run *run);
 int bench_tail(struct bench_run *run);
 int bench_trickle(struct bench_run *run);
 int bench_backlog(struct bench_run *run);
+int bench_flushers(struct bench_run *run);
 int bench_memory(struct bench_run *run);
+int bench_pools(struct bench_run *run);
+int bench_visit_workers(struct bench_run *run);
+int bench_fall_due(struct bench_run *run);
 
 #endif /* KPOOL_BENCH_H */

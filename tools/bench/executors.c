@@ -16,14 +16,14 @@
 static const struct bench_executor bench_executors[] = {
 	{ "inline",		BENCH_INLINE },
 	{ "kpool",		BENCH_KPOOL },
+	{ "local",		BENCH_KPOOL, .flags = KPOOL_LOCAL },
 	{ "kpool-nopoll",	BENCH_KPOOL, .flags = KPOOL_NO_POLL },
 	{ "kpool-fifo",		BENCH_KPOOL, .fifo = true },
-	{ "kpool-fifo-nopoll",	BENCH_KPOOL, .flags = KPOOL_NO_POLL, .fifo = true },
 	{ "unbound",		BENCH_WORKQUEUE, .flags = WQ_UNBOUND | WQ_SYSFS },
-	{ "percpu",		BENCH_WORKQUEUE, BENCH_LOCAL },
-	{ "percpu-spread",	BENCH_WORKQUEUE, BENCH_SPREAD },
+	{ "percpu",		BENCH_WORKQUEUE, BENCH_LOCAL, WQ_PERCPU },
+	{ "percpu-spread",	BENCH_WORKQUEUE, BENCH_SPREAD, WQ_PERCPU },
 	{ "highpri-unbound",	BENCH_WORKQUEUE, .flags = WQ_HIGHPRI | WQ_UNBOUND },
-	{ "highpri-percpu",	BENCH_WORKQUEUE, BENCH_LOCAL, .flags = WQ_HIGHPRI },
+	{ "highpri-percpu",	BENCH_WORKQUEUE, BENCH_LOCAL, WQ_HIGHPRI | WQ_PERCPU },
 	{ "kthread",		BENCH_KTHREAD },
 	{ "kthread-spread",	BENCH_KTHREAD, BENCH_SPREAD },
 	{ "kthread-many",	BENCH_KTHREAD, BENCH_MANY },
@@ -33,14 +33,17 @@ static const struct bench_executor bench_executors[] = {
 
 static __always_inline void bench_job_run(struct bench_job *job)
 {
+	struct completion *done = job->done;
+
+	job->runs++;
+	/* It may free the job. */
 	if (job->body)
 		job->body(job);
-	job->runs++;
-	if (job->done)
-		complete(job->done);
+	if (done)
+		complete(done);
 }
 
-static int bench_run_task(struct kpool_task *task)
+int bench_run_task(struct kpool_task *task)
 {
 	bench_job_run(container_of(task, struct bench_job, task));
 	return 0;
@@ -56,18 +59,24 @@ static void bench_run_kwork(struct kthread_work *kwork)
 	bench_job_run(container_of(kwork, struct bench_job, kwork));
 }
 
-static int bench_start_pool(struct bench_executor *executor)
+static int bench_create_pool(struct bench_executor *executor, const char *name)
 {
 	/* The loads in user space attach to this pool too. */
 	struct kpool_config config = KPOOL_FIXED(executor->workers, KPOOL_MAX_CAPACITY,
 		.flags = executor->flags | KPOOL_USER_SUBMIT,
 		.rt_priority = executor->fifo ? BENCH_RT_PRIORITY : 0);
-	struct kpool *pool = kpool_create(&config, "bench");
-	struct kpool_stats stats;
+	struct kpool *pool = kpool_create(&config, "%s", name);
 
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
 	executor->pool = pool;
+	return 0;
+}
+
+static int bench_prestart(struct bench_executor *executor)
+{
+	struct kpool *pool = executor->pool;
+	struct kpool_stats stats;
 
 	kpool_prestart(pool, executor->workers);
 	do {
@@ -134,7 +143,7 @@ int bench_start(struct bench_executor *executor, const char *name, unsigned int 
 
 	switch (executor->kind) {
 	case BENCH_KPOOL:
-		return bench_start_pool(executor);
+		return bench_create_pool(executor, "bench") ?: bench_prestart(executor);
 	case BENCH_WORKQUEUE:
 		return bench_start_workqueue(executor);
 	case BENCH_KTHREAD:
@@ -142,6 +151,18 @@ int bench_start(struct bench_executor *executor, const char *name, unsigned int 
 	default:
 		return 0;
 	}
+}
+
+/* A second pool or workqueue like @model, made the cheapest way. bench_stop() must follow. */
+int bench_start_brief(struct bench_executor *executor, const struct bench_executor *model)
+{
+	*executor = *model;
+	executor->pool = NULL;
+	executor->wq = NULL;
+	if (model->pool)
+		return bench_create_pool(executor, "bench-brief");
+	executor->flags &= ~WQ_SYSFS;
+	return bench_start_workqueue(executor);
 }
 
 void bench_stop(struct bench_executor *executor)
@@ -159,8 +180,12 @@ void bench_stop(struct bench_executor *executor)
 	memset(executor, 0, sizeof(*executor));
 }
 
-void bench_job_init(struct bench_executor *executor, struct bench_job *job, unsigned int index)
+void bench_job_init(struct bench_executor *executor, struct bench_job *job, unsigned int index,
+		    void (*body)(struct bench_job *job))
 {
+	job->body = body;
+	job->done = NULL;
+	job->runs = 0;
 	job->lane = index % executor->lanes;
 	if (executor->kind == BENCH_KPOOL)
 		kpool_task_init(&job->task, bench_run_task, NULL);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How kpool's costs grow with its workers, its backlog and its capacity. */
+/* How kpool's costs grow with its workers, backlog, flushers, capacity and pools. */
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/vmstat.h>
 
@@ -12,7 +14,9 @@
 #define BENCH_POOLS	256
 
 struct bench_backlog {
-	struct completion held;		/* once for each worker */
+	struct bench_executor *executor;
+	unsigned int jobs;
+	struct completion held;		/* once for each worker or flusher */
 	struct completion gate;		/* lets one go on */
 	struct completion timed;
 	unsigned int seen;
@@ -82,40 +86,92 @@ static int bench_churn(struct bench_run *run, struct bench_job *queued, unsigned
 	return 0;
 }
 
-/* Each operation, while every worker is busy and at least run->tasks tasks are queued. */
-int bench_backlog(struct bench_run *run)
+/* Hold every worker in a task, and queue @queued more. bench_release() must follow. */
+static int bench_jam(struct bench_run *run, struct bench_backlog *backlog, unsigned int queued)
 {
 	unsigned int i, workers = run->executor->workers;
-	unsigned int count = workers + run->tasks + BENCH_BATCH;
-	struct bench_backlog backlog = {};
 	int err;
 
-	if (!run->executor->pool)
-		return -EINVAL;
-	init_completion(&backlog.held);
-	init_completion(&backlog.gate);
-	init_completion(&backlog.timed);
+	*backlog = (struct bench_backlog){ .executor = run->executor, .jobs = workers + queued };
+	init_completion(&backlog->held);
+	init_completion(&backlog->gate);
+	init_completion(&backlog->timed);
 
-	err = bench_make_jobs(run, count, bench_count_body);
-	for (i = 0; i < count && !err; i++) {
-		run->jobs[i].data = &backlog;
+	err = run->executor->pool ? bench_make_jobs(run, backlog->jobs, bench_count_body) : -EINVAL;
+	for (i = 0; i < backlog->jobs && !err; i++) {
+		run->jobs[i].data = backlog;
 		if (i < workers)
 			run->jobs[i].body = bench_hold_body;
 		err = bench_submit(run->executor, &run->jobs[i], false);
 		if (!err && i < workers)
-			wait_for_completion(&backlog.held);
+			wait_for_completion(&backlog->held);
 		cond_resched();
 	}
+	return err;
+}
 
-	err = err ?: bench_churn(run, run->jobs + workers, count - workers);
+/* Unless @err is set, time one worker's completions before the rest go on. */
+static int bench_release(struct bench_run *run, struct bench_backlog *backlog, int err)
+{
 	if (!err) {
-		complete(&backlog.gate);
-		wait_for_completion(&backlog.timed);
-		bench_report(run, "completion", backlog.end - backlog.start, BENCH_BATCH);
+		complete(&backlog->gate);
+		wait_for_completion(&backlog->timed);
+		bench_report(run, "completion", backlog->end - backlog->start, BENCH_BATCH);
 	}
-	complete_all(&backlog.gate);
+	complete_all(&backlog->gate);
 	bench_flush(run->executor);
-	return err ?: bench_check_jobs(run->jobs, count, 1);
+	return err ?: bench_check_jobs(run->jobs, backlog->jobs, 1);
+}
+
+/* Each operation, while every worker is busy and at least run->tasks tasks are queued. */
+int bench_backlog(struct bench_run *run)
+{
+	unsigned int queued = run->tasks + BENCH_BATCH;
+	struct bench_backlog backlog;
+	int err = bench_jam(run, &backlog, queued);
+
+	err = err ?: bench_churn(run, run->jobs + run->executor->workers, queued);
+	return bench_release(run, &backlog, err);
+}
+
+static int bench_flusher(void *data)
+{
+	struct bench_backlog *backlog = data;
+
+	complete(&backlog->held);
+	bench_flush(backlog->executor);
+	return 0;
+}
+
+/* Completions while run->tasks threads wait in a flush. */
+int bench_flushers(struct bench_run *run)
+{
+	struct task_struct **threads = kvcalloc(run->tasks, sizeof(*threads), GFP_KERNEL);
+	struct bench_backlog backlog;
+	unsigned int count;
+	int err;
+
+	if (!threads)
+		return -ENOMEM;
+	err = bench_jam(run, &backlog, 2 * BENCH_BATCH);
+	for (count = 0; count < run->tasks && !err; count++) {
+		threads[count] = kthread_create(bench_flusher, &backlog, "kpool_bench/f%u", count);
+		err = PTR_ERR_OR_ZERO(threads[count]);
+		if (err)
+			break;
+		wake_up_process(get_task_struct(threads[count]));
+		wait_for_completion(&backlog.held);
+	}
+	/* For the last of them to fall asleep. */
+	bench_sleep_ns(10 * NSEC_PER_MSEC);
+	err = bench_release(run, &backlog, err);
+
+	while (count--) {
+		kthread_stop(threads[count]);
+		put_task_struct(threads[count]);
+	}
+	kvfree(threads);
+	return err;
 }
 
 /* All allocators draw on the page allocator, whose event counts are exact. */
@@ -132,27 +188,63 @@ static long bench_pages_taken(void)
 	return pages - events[PGFREE];
 }
 
+/* Fill pools[first] to pools[end - 1]. Those that could not be made stay NULL. */
+static int bench_create_pools(struct bench_run *run, struct kpool **pools, unsigned int first,
+			      unsigned int end, unsigned int capacity)
+{
+	struct kpool_config config = KPOOL_FIXED(run->executor->workers, capacity,
+						 .flags = run->executor->flags);
+
+	for (; first < end; first++) {
+		struct kpool *pool = kpool_create(&config, "bench-%u", first);
+
+		if (IS_ERR(pool))
+			return PTR_ERR(pool);
+		pools[first] = pool;
+	}
+	return 0;
+}
+
+static void bench_destroy_pools(struct kpool **pools, unsigned int count)
+{
+	while (count--)
+		kpool_destroy(pools[count]);
+}
+
 /* The bytes of an empty pool whose capacity is run->tasks. */
 int bench_memory(struct bench_run *run)
 {
-	struct kpool_config config = KPOOL_FIXED(run->executor->workers, run->tasks);
-	static struct kpool *pools[2 * BENCH_POOLS];
-	unsigned int made;
-	long before = 0;
-	int err = 0;
+	struct kpool **pools = kcalloc(2 * BENCH_POOLS, sizeof(*pools), GFP_KERNEL);
+	long before;
+	int err;
 
-	for (made = 0; made < ARRAY_SIZE(pools); made++) {
-		/* The first half uses up what the slab caches had spare. */
-		if (made == BENCH_POOLS)
-			before = bench_pages_taken();
-		pools[made] = kpool_create(&config, "bench-%u", made);
-		err = PTR_ERR_OR_ZERO(pools[made]);
-		if (err)
-			break;
-	}
+	if (!pools)
+		return -ENOMEM;
+	/* The first half uses up what the slab caches had spare. */
+	err = bench_create_pools(run, pools, 0, BENCH_POOLS, run->tasks);
+	before = bench_pages_taken();
+	err = err ?: bench_create_pools(run, pools, BENCH_POOLS, 2 * BENCH_POOLS, run->tasks);
 	bench_report(run, "pool", (s64)(bench_pages_taken() - before) * PAGE_SIZE, BENCH_POOLS);
 	bench_report(run, "task", sizeof(struct kpool_task), 1);
-	while (made--)
-		kpool_destroy(pools[made]);
+	bench_destroy_pools(pools, 2 * BENCH_POOLS);
+	kfree(pools);
+	return err;
+}
+
+/* The time to create and to destroy each of run->tasks pools that exist together. */
+int bench_pools(struct bench_run *run)
+{
+	struct kpool **pools = kvcalloc(run->tasks, sizeof(*pools), GFP_KERNEL);
+	u64 start = ktime_get_ns(), middle;
+	int err;
+
+	if (!pools)
+		return -ENOMEM;
+	err = bench_create_pools(run, pools, 0, run->tasks, 1);
+	middle = ktime_get_ns();
+	bench_destroy_pools(pools, run->tasks);
+	bench_report(run, "create", middle - start, run->tasks);
+	bench_report(run, "destroy", ktime_get_ns() - middle, run->tasks);
+	kvfree(pools);
 	return err;
 }

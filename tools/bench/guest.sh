@@ -72,7 +72,8 @@ settle() {
 }
 
 # Or all hogs together would weigh as much as one thread.
-echo 0 >/proc/sys/kernel/sched_autogroup_enabled
+autogroup=/proc/sys/kernel/sched_autogroup_enabled
+[ ! -e $autogroup ] || echo 0 >$autogroup
 settle modprobe kpool_bench
 uname -r >/out/kernel
 # shellcheck disable=SC1090 # written by tools/bench/run

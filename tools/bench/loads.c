@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The loads that every executor is given. Each reports nanoseconds for one task. */
+/* Loads of one submitter. Each reports nanoseconds for one task. */
 #include <linux/hrtimer.h>
-#include <linux/irq_work.h>
-#include <linux/jiffies.h>
-#include <linux/kernel_stat.h>
+#include <linux/percpu.h>
 #include <linux/sched/clock.h>
-#include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/smp.h>
-#include <linux/sort.h>
-#include <linux/tick.h>
 
-#include "bench.h"
 #include "module/compat.h"
+#include "stream.h"
 
 #define BENCH_TASKS_PER_IRQ	64
+
+static __always_inline int bench_throughput(struct bench_run *run,
+					    void (*pass)(struct bench_stream *))
+{
+	struct bench_stream stream = { .run = run, .jobs = run->jobs };
+
+	return bench_time(&stream, pass) ?: bench_check_stream(&stream);
+}
 
 static void bench_spin_body(struct bench_job *job)
 {
@@ -28,110 +30,9 @@ static void bench_spin_body(struct bench_job *job)
 	preempt_enable();
 }
 
-/* With no slack to lengthen it, and no stray wake-up to shorten it. */
-static void bench_sleep_ns(u64 ns)
-{
-	ktime_t end = ktime_add_ns(ktime_get(), ns);
-
-	do
-		set_current_state(TASK_UNINTERRUPTIBLE);
-	while (schedule_hrtimeout(&end, HRTIMER_MODE_ABS));
-}
-
 static void bench_sleep_body(struct bench_job *job)
 {
 	bench_sleep_ns(job->ns);
-}
-
-/* Turns the time of the submit into the delay since. */
-static void bench_latency_body(struct bench_job *job)
-{
-	job->ns = ktime_get_ns() - job->ns;
-}
-
-/* One submitter, which passes over its run->tasks jobs until the time is up. */
-struct bench_stream {
-	struct bench_run *run;
-	struct bench_job *jobs;
-	unsigned int passes;
-	unsigned int next;
-	int err;
-	struct irq_work irq;
-	struct task_struct *thread;
-	struct completion ended;
-} ____cacheline_aligned;
-
-static void bench_submit_some(struct bench_stream *stream, unsigned int count, bool atomic)
-{
-	struct bench_executor *executor = stream->run->executor;
-	unsigned int i, end = min(stream->next + count, stream->run->tasks);
-	int err = 0;
-
-	for (i = stream->next; i < end && !err; i++)
-		err = bench_submit(executor, &stream->jobs[i], atomic);
-	stream->next = i;
-	stream->err = err;
-}
-
-static void bench_burst_pass(struct bench_stream *stream)
-{
-	bench_submit_some(stream, stream->run->tasks, false);
-	bench_flush(stream->run->executor);
-}
-
-static void bench_irq_handler(struct irq_work *irq)
-{
-	bench_submit_some(container_of(irq, struct bench_stream, irq), BENCH_TASKS_PER_IRQ, true);
-}
-
-static void bench_irq_pass(struct bench_stream *stream)
-{
-	init_irq_work(&stream->irq, bench_irq_handler);
-	while (stream->next < stream->run->tasks && !stream->err) {
-		irq_work_queue(&stream->irq);
-		irq_work_sync(&stream->irq);
-	}
-	bench_flush(stream->run->executor);
-}
-
-static void bench_round_trip_pass(struct bench_stream *stream)
-{
-	struct bench_executor *executor = stream->run->executor;
-	struct bench_job *job = stream->jobs;
-
-	stream->err = bench_submit(executor, job, false);
-	if (!stream->err)
-		bench_wait(executor, job);
-	if (READ_ONCE(job->runs) != stream->passes + 1)
-		stream->err = stream->err ?: -EIO;
-}
-
-static __always_inline void bench_repeat(struct bench_stream *stream,
-					 void (*pass)(struct bench_stream *))
-{
-	unsigned long end = jiffies + msecs_to_jiffies(stream->run->ms);
-
-	do {
-		stream->next = 0;
-		pass(stream);
-		stream->passes++;
-	} while (!stream->err && time_before(jiffies, end));
-}
-
-static int bench_check_stream(struct bench_stream *stream)
-{
-	return stream->err ?: bench_check_jobs(stream->jobs, stream->run->tasks, stream->passes);
-}
-
-static __always_inline int bench_throughput(struct bench_run *run,
-					    void (*pass)(struct bench_stream *))
-{
-	struct bench_stream stream = { .run = run, .jobs = run->jobs };
-	u64 start = ktime_get_ns();
-
-	bench_repeat(&stream, pass);
-	bench_report(run, "ns", ktime_get_ns() - start, (u64)stream.passes * run->tasks);
-	return bench_check_stream(&stream);
 }
 
 int bench_burst(struct bench_run *run)
@@ -144,6 +45,38 @@ int bench_sleep(struct bench_run *run)
 {
 	return bench_make_jobs(run, run->tasks, bench_sleep_body) ?:
 	       bench_throughput(run, bench_burst_pass);
+}
+
+/* A timer is the one interrupt that every architecture can raise at will. */
+struct bench_irq {
+	struct hrtimer timer;
+	struct bench_stream *stream;
+	bool handled;
+};
+
+static enum hrtimer_restart bench_irq_handler(struct hrtimer *timer)
+{
+	struct bench_irq *irq = container_of(timer, struct bench_irq, timer);
+
+	bench_submit_some(irq->stream, BENCH_TASKS_PER_IRQ, true);
+	WRITE_ONCE(irq->handled, true);
+	return HRTIMER_NORESTART;
+}
+
+static void bench_irq_pass(struct bench_stream *stream)
+{
+	static struct bench_irq irq;
+
+	irq.stream = stream;
+	hrtimer_setup(&irq.timer, bench_irq_handler, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
+	while (stream->next < stream->run->tasks && !stream->err) {
+		irq.handled = false;
+		hrtimer_start(&irq.timer, 0, HRTIMER_MODE_REL_PINNED);
+		while (!READ_ONCE(irq.handled))
+			cpu_relax();
+		hrtimer_cancel(&irq.timer);
+	}
+	bench_flush(stream->run->executor);
 }
 
 int bench_irq(struct bench_run *run)
@@ -175,188 +108,109 @@ int bench_round_trip_completion(struct bench_run *run)
 	return bench_round_trips(run, &done);
 }
 
-static int bench_submitter(void *data)
+static void bench_future_pass(struct bench_stream *stream)
 {
-	struct bench_stream *stream = data;
+	struct bench_job *job = stream->jobs;
+	int result = 0;
 
-	bench_repeat(stream, bench_burst_pass);
-	complete(&stream->ended);
-	return 0;
+	kpool_future_init(&job->future, bench_run_task);
+	stream->err = kpool_submit(stream->run->executor->pool, &job->future) ?:
+		      kpool_future_get(&job->future, MAX_SCHEDULE_TIMEOUT, &result) ?: result;
 }
 
-int bench_every_cpu(struct bench_run *run)
+int bench_future(struct bench_run *run)
 {
-	unsigned int cpu, cpus = num_online_cpus();
-	struct bench_stream *streams;
-	u64 start, passes = 0;
-	int err;
-
-	err = bench_make_jobs(run, cpus * run->tasks, NULL);
-	if (err)
-		return err;
-	streams = kcalloc(cpus, sizeof(*streams), GFP_KERNEL);
-	if (!streams)
-		return -ENOMEM;
-
-	for (cpu = 0; cpu < cpus; cpu++) {
-		struct bench_stream *stream = &streams[cpu];
-		struct task_struct *thread;
-
-		stream->run = run;
-		stream->jobs = run->jobs + cpu * run->tasks;
-		init_completion(&stream->ended);
-		thread = kthread_create(bench_submitter, stream, "kpool_bench/s%u", cpu);
-		if (IS_ERR(thread)) {
-			err = PTR_ERR(thread);
-			goto out;
-		}
-		kthread_bind(thread, cpu);
-		stream->thread = get_task_struct(thread);
-	}
-
-	start = ktime_get_ns();
-	preempt_disable();
-	for (cpu = 0; cpu < cpus; cpu++)
-		wake_up_process(streams[cpu].thread);
-	preempt_enable();
-	for (cpu = 0; cpu < cpus; cpu++) {
-		wait_for_completion(&streams[cpu].ended);
-		passes += streams[cpu].passes;
-	}
-	bench_report(run, "ns", ktime_get_ns() - start, passes * run->tasks);
-	for (cpu = 0; cpu < cpus; cpu++)
-		err = err ?: bench_check_stream(&streams[cpu]);
-out:
-	for (cpu = 0; cpu < cpus && streams[cpu].thread; cpu++) {
-		kthread_stop(streams[cpu].thread);
-		put_task_struct(streams[cpu].thread);
-	}
-	kfree(streams);
-	return err;
+	if (!run->executor->pool || run->tasks != 1)
+		return -EINVAL;
+	return bench_make_jobs(run, 1, NULL) ?: bench_throughput(run, bench_future_pass);
 }
 
-/* The remaining loads submit run->ms jobs, once each and a millisecond apart. */
+static DEFINE_PER_CPU(u64, bench_freed);
 
-static int bench_compare_delays(const void *a, const void *b)
+static void bench_free_body(struct bench_job *job)
 {
-	const struct bench_job *x = a, *y = b;
-
-	return (x->ns > y->ns) - (x->ns < y->ns);
+	this_cpu_inc(bench_freed);
+	kfree(job);
 }
 
-/* The jobs must have been flushed, and are of no more use afterwards. */
-static int bench_report_delay(struct bench_run *run, unsigned int percentile)
+static u64 bench_count_freed(void)
 {
-	sort(run->jobs, run->ms, sizeof(*run->jobs), bench_compare_delays, NULL);
-	bench_report(run, "ns", run->jobs[DIV_ROUND_UP(run->ms * percentile, 100) - 1].ns, 1);
-	return bench_check_jobs(run->jobs, run->ms, 1);
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += per_cpu(bench_freed, cpu);
+	return sum;
 }
 
-static int bench_wakes(struct bench_run *run, struct completion *done)
+/* The flush only bounds the memory in use, so a pass should be long. */
+static void bench_allocate_pass(struct bench_stream *stream)
 {
-	int err = bench_make_jobs(run, run->ms, bench_latency_body);
+	struct bench_executor *executor = stream->run->executor;
 	unsigned int i;
 
-	for (i = 0; i < run->ms && !err; i++) {
-		struct bench_job *job = &run->jobs[i];
+	for (i = 0; i < stream->run->tasks && !stream->err; i++) {
+		struct bench_job *job = kmalloc(sizeof(*job), GFP_KERNEL);
 
-		bench_sleep_ns(NSEC_PER_MSEC);
-		job->done = done;
-		job->ns = ktime_get_ns();
-		err = bench_submit(run->executor, job, false);
+		if (!job) {
+			stream->err = -ENOMEM;
+			break;
+		}
+		bench_job_init(executor, job, i, bench_free_body);
+		stream->err = bench_submit(executor, job, false);
+		if (stream->err)
+			kfree(job);
+	}
+	bench_flush(executor);
+}
+
+int bench_allocate(struct bench_run *run)
+{
+	struct bench_stream stream = { .run = run };
+	u64 before = bench_count_freed();
+
+	return bench_time(&stream, bench_allocate_pass) ?:
+	       bench_count_freed() - before == (u64)stream.passes * run->tasks ? 0 : -EIO;
+}
+
+/* Each pass is run->tasks runs of one job. */
+static void bench_resubmit_body(struct bench_job *job)
+{
+	struct bench_stream *stream = job->data;
+
+	if (++stream->next < stream->run->tasks) {
+		int err = bench_submit(stream->run->executor, job, false);
+
 		if (!err)
-			bench_wait(run->executor, job);
+			return;
+		stream->err = err;
 	}
-	bench_flush(run->executor);
-	return err ?: bench_report_delay(run, 50);
+	complete(stream->data);
 }
 
-int bench_wake(struct bench_run *run)
+static void bench_resubmit_pass(struct bench_stream *stream)
 {
-	return bench_wakes(run, NULL);
-}
-
-int bench_wake_completion(struct bench_run *run)
-{
-	DECLARE_COMPLETION_ONSTACK(done);
-
-	return bench_wakes(run, &done);
-}
-
-static struct bench_ticker {
-	struct hrtimer timer;
-	struct bench_run *run;
-	unsigned int next;
-	int err;
-	struct completion ended;
-} bench_ticker;
-
-static enum hrtimer_restart bench_tick(struct hrtimer *timer)
-{
-	struct bench_ticker *ticker = container_of(timer, struct bench_ticker, timer);
-	struct bench_job *job = &ticker->run->jobs[ticker->next++];
-
-	job->ns = ktime_get_ns();
-	ticker->err = bench_submit(ticker->run->executor, job, true);
-	if (ticker->err || ticker->next == ticker->run->ms) {
-		complete(&ticker->ended);
-		return HRTIMER_NORESTART;
-	}
-	hrtimer_forward_now(timer, NSEC_PER_MSEC);
-	return HRTIMER_RESTART;
-}
-
-static int bench_submit_from_timer(struct bench_run *run)
-{
-	struct bench_ticker *ticker = &bench_ticker;
-
-	*ticker = (struct bench_ticker){ .run = run };
-	init_completion(&ticker->ended);
-	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
-	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
-	wait_for_completion(&ticker->ended);
-	hrtimer_cancel(&ticker->timer);
-	bench_flush(run->executor);
-	return ticker->err;
-}
-
-int bench_tail(struct bench_run *run)
-{
-	return bench_make_jobs(run, run->ms, bench_latency_body) ?:
-	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99);
-}
-
-/* A tickless kernel reads the clock whenever a CPU enters or leaves idle, interrupts included. */
-static void bench_add_busy_us(void *sum)
-{
-	int cpu = smp_processor_id();
-
-	atomic64_add(ktime_to_us(ktime_get()) - get_cpu_idle_time_us(cpu, NULL) -
-		     get_cpu_iowait_time_us(cpu, NULL), sum);
-}
-
-static s64 bench_busy_ns(void)
-{
-	atomic64_t sum = ATOMIC64_INIT(0);
-
-	on_each_cpu(bench_add_busy_us, &sum, true);
-	return atomic64_read(&sum) * NSEC_PER_USEC;
-}
-
-int bench_trickle(struct bench_run *run)
-{
-	int err = bench_make_jobs(run, run->ms, NULL);
-	s64 before;
+	int err = bench_submit(stream->run->executor, stream->jobs, false);
 
 	if (err)
-		return err;
-	if (get_cpu_idle_time_us(0, NULL) == (u64)-1)
-		return -EOPNOTSUPP;
+		stream->err = err;
+	else
+		wait_for_completion(stream->data);
+}
 
-	/* What the warm-up left to be freed is no part of this. */
-	rcu_barrier();
-	before = bench_busy_ns();
-	err = bench_submit_from_timer(run);
-	bench_report(run, "ns", bench_busy_ns() - before, run->ms);
-	return err ?: bench_check_jobs(run->jobs, run->ms, 1);
+int bench_resubmit(struct bench_run *run)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+	struct bench_stream stream = { .run = run, .data = &done };
+	int err;
+
+	if (run->executor->kind == BENCH_INLINE)
+		return -EINVAL;
+	err = bench_make_jobs(run, 1, bench_resubmit_body);
+	if (err)
+		return err;
+	stream.jobs = run->jobs;
+	run->jobs->data = &stream;
+	return bench_time(&stream, bench_resubmit_pass) ?:
+	       bench_check_jobs(run->jobs, 1, stream.passes * run->tasks);
 }

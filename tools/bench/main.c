@@ -28,16 +28,33 @@ static const struct bench_load {
 } bench_loads[] = {
 	{ "burst",			bench_burst },
 	{ "sleep",			bench_sleep },
-	{ "every-cpu",			bench_every_cpu },
+	{ "allocate",			bench_allocate },
+	{ "resubmit",			bench_resubmit },
 	{ "irq",			bench_irq },
 	{ "round-trip",			bench_round_trip },
 	{ "round-trip+completion",	bench_round_trip_completion },
+	{ "future",			bench_future },
+	{ "every-burst",		bench_every_burst },
+	{ "every-trip",			bench_every_trip },
+	{ "every-data",			bench_every_data },
+	{ "every-batch",		bench_every_batch },
+#ifdef BENCH_HAS_MANY
+	{ "every-many",			bench_every_many },
+#endif
+	{ "push-back",			bench_push_back },
+	{ "time-limits",		bench_time_limits },
+	{ "lifetime",			bench_lifetime },
 	{ "wake",			bench_wake },
 	{ "wake+completion",		bench_wake_completion },
 	{ "tail",			bench_tail },
 	{ "trickle",			bench_trickle },
 	{ "backlog",			bench_backlog, true },
+	{ "flushers",			bench_flushers, true },
 	{ "memory",			bench_memory, true },
+	{ "pools",			bench_pools, true },
+	{ "no-keep-alive",		bench_no_keep_alive, true },
+	{ "visit-workers",		bench_visit_workers, true },
+	{ "fall-due",			bench_fall_due, true },
 };
 
 static DEFINE_MUTEX(bench_lock);
@@ -56,8 +73,7 @@ int bench_make_jobs(struct bench_run *run, unsigned int count, void (*body)(stru
 		return -ENOMEM;
 
 	for (i = 0; i < count; i++) {
-		bench_job_init(run->executor, &run->jobs[i], i);
-		run->jobs[i].body = body;
+		bench_job_init(run->executor, &run->jobs[i], i, body);
 		run->jobs[i].ns = run->task_ns;
 		cond_resched();
 	}

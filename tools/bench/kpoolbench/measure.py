@@ -50,7 +50,7 @@ def boot(kernel: str, chosen: Sequence[rows.Row], rounds: int, options: Sequence
         given, out = Path(name, "bench"), Path(name, "out")
         given.mkdir()
         (given / "plan").write_text("".join(f"{line}\n" for row in chosen for line in plan(row, rounds)))
-        if rows.ROWS["hash"] in chosen:
+        if any(row.name == "hash" for row in chosen):
             make_tree(given)
         if run([str(host.VM / "run"), "--kernel", kernel, "--with", "tools/bench", *options,
                 "--timeout", str(600 + 300 * rounds), "--file", f"{given}:/bench", "--out", str(out),
@@ -65,11 +65,13 @@ def boot(kernel: str, chosen: Sequence[rows.Row], rounds: int, options: Sequence
         return (out / "kernel").read_text().strip()
 
 
-def measure(kernel: str, chosen: Sequence[rows.Row], rounds: int) -> tuple[str, Samples]:
+def measure(stock: str, chosen: Sequence[rows.Row], rounds: int) -> tuple[dict[str, str], Samples]:
+    """Return the release of each guest's kernel, and the samples."""
+    timed = ["--cpus", str(rows.CPUS)]
+    guests = {rows.NATIVE: ("native", timed), rows.STOCK: (stock, timed), rows.COUNTED: (stock, ICOUNT)}
     samples: Samples = {}
-    release = ""
-    if timed := [row for row in chosen if row.unit != rows.COUNTED]:
-        release = boot(kernel, timed, rounds, ["--cpus", str(rows.CPUS)], samples)
-    if counted := [row for row in chosen if row.unit == rows.COUNTED]:
-        release = boot(kernel, counted, rounds, ICOUNT, samples)
-    return release, samples
+    releases = {}
+    for guest, (kernel, options) in guests.items():
+        if its := [row for row in chosen if row.guest == guest]:
+            releases[guest] = boot(kernel, its, rounds, options, samples)
+    return releases, samples

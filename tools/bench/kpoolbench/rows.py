@@ -2,15 +2,27 @@
 """What is measured, and what kpool must reach. Every figure is a cost: lower is better."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from kpoolvm import host
 
 WORKERS = 16
 CPUS = 2
 BURST = 1024
+BATCH = 64
 TREE_FILES = 512
+HAS_LOCAL = "kpool_execute_many" in (host.ROOT / "module/include/linux/kpool.h").read_text()
 
-KPOOL = "kpool"
+# The guests: User-Mode Linux; a stock kernel in QEMU; the same on one CPU whose clock counts instructions.
+NATIVE = "native"
+STOCK = "stock"
+COUNTED = "counted"
+
+PLAIN = "plain pool"
+LOCAL = "local pool"
 NO_POLL = "KPOOL_NO_POLL"
+SUBJECTS = (PLAIN, LOCAL, NO_POLL)
+
 UNBOUND = "unbound workqueue"
 PERCPU = "per-CPU workqueue"
 KTHREAD = "kthread_worker"
@@ -19,8 +31,8 @@ FIFO = "SCHED_FIFO kthread_worker"
 URING = "io_uring"
 XARGS = "xargs -P2 sha256sum"
 INLINE = "inline"
-BEST = "best peer"
-IDEAL = "ideal"
+# Whichever of the unbound and the per-CPU one is faster at the load.
+WORKQUEUE = "better workqueue"
 
 
 @dataclass(frozen=True)
@@ -34,11 +46,11 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Target:
-    """kpool's speed, as a multiple of a contender's."""
-    level: str
+class Floor:
+    """The least speed of a kind of pool, as a multiple of a peer's."""
+    subject: str
     factor: float
-    contender: str
+    peer: str
 
 
 @dataclass(frozen=True)
@@ -46,10 +58,13 @@ class Row:
     name: str
     title: str
     entries: Sequence[Entry]
-    targets: Sequence[Target] = ()
+    floors: Sequence[Floor] = ()
+    guest: str = NATIVE
     unit: str = "ns"
-    # The cost with no overhead at all.
-    ideal: float = 0
+    # The most that a figure may be, as a multiple of the same measure of its contender's first entry.
+    growth_limit: float | None = None
+    # The most that any figure may be.
+    ceiling: float | None = None
     # Whether the inline entry measures the load's own cost, which is taken off the others.
     net: bool = False
     hogs: int = 0
@@ -57,37 +72,32 @@ class Row:
     most_rounds: int | None = None
 
 
-def must(factor: float, contender: str) -> Target:
-    return Target("must", factor, contender)
-
-
-def aim(factor: float, contender: str) -> Target:
-    return Target("aim", factor, contender)
-
-
 # The executors of executors.c, by contender.
-OURS = {KPOOL: ["kpool"], NO_POLL: ["kpool-nopoll"]}
-PEERS = {UNBOUND: ["unbound", "unbound+cpu-scope"], PERCPU: ["percpu"], KTHREAD: ["kthread"]}
-PARALLEL_PEERS = PEERS | {PERCPU: ["percpu", "percpu-spread"]}
-REAL_TIME = {KPOOL: ["kpool-fifo"], NO_POLL: ["kpool-fifo-nopoll"],
-             HIGHPRI: ["highpri-unbound", "highpri-percpu"], FIFO: ["fifo", "fifo-local"], UNBOUND: ["unbound"]}
-DEFAULTS = {UNBOUND: "unbound", PERCPU: "percpu", URING: "uring"}
+POOLS = {PLAIN: ["kpool"]} | ({LOCAL: ["local"]} if HAS_LOCAL else {})
+UNPOLLED = {NO_POLL: ["kpool-nopoll"]}
+QUEUES = {UNBOUND: ["unbound", "unbound+cpu-scope"], PERCPU: ["percpu"]}
+PARALLEL_QUEUES = QUEUES | {PERCPU: ["percpu", "percpu-spread"]}
+DEFAULT_QUEUES = {UNBOUND: ["unbound"], PERCPU: ["percpu"]}
+ONE_THREAD = {KTHREAD: ["kthread"]}
+REAL_TIME = {PLAIN: ["kpool-fifo"], HIGHPRI: ["highpri-unbound", "highpri-percpu"], FIFO: ["fifo", "fifo-local"],
+             UNBOUND: ["unbound"]}
 ALONE = {INLINE: ["inline"]}
 COMPLETION = "+completion"
 
 
 def in_kernel(executors: dict[str, list[str]], load: str, tasks: int = 1, task_ns: int = 0,
-              ms: int = 100, wait: str = "") -> list[Entry]:
+              ms: int = 60, wait: str = "") -> list[Entry]:
     return [Entry(contender, name + wait, name, f"load {load}{wait} {tasks} {task_ns} {ms}")
             for contender, names in executors.items() for name in names]
 
 
-def one_at_a_time(load: str) -> list[Entry]:
-    return in_kernel(OURS | PEERS, load) + in_kernel(PEERS, load, wait=COMPLETION)
+def either_wait(executors: dict[str, list[str]], load: str, ms: int = 60) -> list[Entry]:
+    """A peer's own call that waits for one task, and a completion that the task signals."""
+    return in_kernel(executors, load, ms=ms) + in_kernel(executors, load, ms=ms, wait=COMPLETION)
 
 
 def in_user_space(command: str) -> list[Entry]:
-    return [Entry(contender, name, name, command) for contender, (name,) in OURS.items()]
+    return [Entry(contender, name, name, command) for contender, (name,) in (POOLS | UNPOLLED).items()]
 
 
 def nops(batch: int) -> list[Entry]:
@@ -102,65 +112,112 @@ def hashes() -> list[Entry]:
         for files in (TREE_FILES // CPUS, TREE_FILES // CPUS // 4)]
 
 
-COMPARISONS = [
-    Row("burst", "bursts of 1,024 empty tasks", in_kernel(OURS | PARALLEL_PEERS, "burst", BURST),
-        [must(3, UNBOUND), must(1.5, PERCPU), aim(1, KTHREAD)]),
-    Row("every-cpu", "the same from every CPU", in_kernel(OURS | PEERS, "every-cpu", BURST),
-        [must(2, UNBOUND), aim(1, PERCPU)]),
-    Row("irq", "the same from interrupts", in_kernel(OURS | PARALLEL_PEERS, "irq", BURST),
-        [must(2, UNBOUND), aim(1, PERCPU)]),
-    Row("round-trip", "submit one and wait", one_at_a_time("round-trip"),
-        [must(4, UNBOUND), must(1, PERCPU), aim(10, UNBOUND)]),
-    Row("wake", "submit to start after 1 ms idle", one_at_a_time("wake"),
-        [must(0.95, UNBOUND), aim(1, PERCPU)]),
-    Row("cpu", "50 µs of CPU each",
-        in_kernel(OURS | PEERS | {PERCPU: ["percpu-spread"], KTHREAD: ["kthread-spread", "kthread-many"]},
-                  "burst", BURST, 50_000),
-        [must(0.95, BEST), aim(0.97, IDEAL)], ideal=50_000 / CPUS),
-    Row("sleep", "1 ms of sleep each",
-        in_kernel(OURS | PARALLEL_PEERS | {KTHREAD: ["kthread-many"]}, "sleep", BURST, 1_000_000),
-        [must(0.9, BEST), aim(1, IDEAL)], ideal=1_000_000 / WORKERS),
-    Row("hogs", "p99 submit to start under 8 hogs", in_kernel(REAL_TIME, "tail", ms=400),
-        [must(10, HIGHPRI), aim(1, FIFO)], hogs=8),
-    Row("trickle", "CPU time at one task a millisecond", in_kernel(OURS | PEERS | ALONE, "trickle", ms=250),
-        [must(1 / 1.1, UNBOUND), aim(1, UNBOUND)], net=True),
-    Row("nop-batch", "nop from user space, batches of 64", nops(64), [must(1.5, URING), aim(3, URING)]),
-    Row("nop-single", "nop from user space, one at a time", nops(1), [must(1, URING), aim(3, URING)]),
-    Row("hash", "hash of a cached tree", hashes(), [must(0.9, XARGS), aim(1, XARGS)]),
+def floors(over_unbound: float) -> list[Floor]:
+    return [Floor(PLAIN, over_unbound, UNBOUND), Floor(LOCAL, 0.95, WORKQUEUE)]
+
+
+def sized(load: str, sizes: Sequence[tuple[str, int, int]], ms: int = 0) -> list[Entry]:
+    """Each kind of pool under one load, at each (label, workers, tasks)."""
+    return [Entry(f"{contender}, {load}", f"{name}/{label}", name, f"settle load {load} {tasks} 0 {ms}", workers)
+            for contender, (name,) in POOLS.items() for label, workers, tasks in sizes]
+
+
+def counted(row: Row, growth_limit: float | None = None) -> Row:
+    return replace(row, name=f"icount-{row.name}", guest=COUNTED, unit="instructions", most_rounds=3,
+                   growth_limit=growth_limit)
+
+
+EVERYDAY = [
+    Row("burst", "bursts of 1,024 empty tasks",
+        in_kernel(POOLS | UNPOLLED | PARALLEL_QUEUES | ONE_THREAD, "burst", BURST), floors(3)),
+    Row("irq", "the same from interrupts", in_kernel(POOLS | PARALLEL_QUEUES, "irq", BURST), floors(2)),
+    Row("allocate", "tasks that are allocated, and free themselves",
+        in_kernel(POOLS | PARALLEL_QUEUES, "allocate", 16 * BURST), floors(2.5)),
+    Row("resubmit", "a task that resubmits itself", in_kernel(POOLS | QUEUES, "resubmit", BURST), floors(2.5)),
+    Row("completion", "submit, and wait on the driver's completion",
+        in_kernel(POOLS | UNPOLLED | QUEUES, "round-trip", wait=COMPLETION), floors(1.2)),
+    Row("round-trip", "submit, and `kpool_wait()`",
+        in_kernel(POOLS | UNPOLLED, "round-trip") + either_wait(QUEUES, "round-trip"), floors(3)),
+    Row("future", "submit a future, and get it",
+        in_kernel(POOLS, "future") + either_wait(QUEUES, "round-trip"), floors(2.5)),
+    Row("every-trip", "every CPU submits one and waits on a completion",
+        in_kernel(POOLS | QUEUES, "every-trip"), floors(0.8)),
+    Row("every-data", "the same, filling 16 KiB that the task reads",
+        in_kernel(POOLS | QUEUES, "every-data"), floors(0.8)),
+    Row("every-batch", "the same, 64 empty tasks at a time",
+        in_kernel(POOLS | QUEUES, "every-batch", BATCH), floors(0.8)),
+    *([Row("every-many", "the same with `kpool_execute_many()`",
+           in_kernel(POOLS, "every-many", BATCH) + in_kernel(QUEUES, "every-batch", BATCH),
+           [Floor(LOCAL, 1.5, PERCPU)])] if HAS_LOCAL else []),
+    Row("every-burst", "every CPU submits 1,024 and flushes", in_kernel(POOLS | QUEUES, "every-burst", BURST),
+        floors(2)),
+    Row("cpu", "one submitter, 50 µs of CPU each",
+        in_kernel(POOLS | PARALLEL_QUEUES | {KTHREAD: ["kthread-spread"]}, "burst", BURST // 2, 50_000), floors(0.95)),
+    Row("sleep", "tasks that sleep for 1 ms",
+        in_kernel(POOLS | PARALLEL_QUEUES | {KTHREAD: ["kthread-many"]}, "sleep", BURST, 1_000_000), floors(0.95)),
+    # On a completion, so that the task starts on a worker even if kpool_wait() could run it.
+    Row("wake", "from submit to start, after 1 ms idle",
+        in_kernel(POOLS, "wake", wait=COMPLETION) + either_wait(QUEUES, "wake"), floors(0.9)),
+    Row("push-back", "pushing back a delayed task", in_kernel(POOLS | DEFAULT_QUEUES, "push-back", BURST),
+        floors(1.5)),
+    Row("time-limits", "scheduling 1,024 time limits, and cancelling them",
+        in_kernel(POOLS | DEFAULT_QUEUES, "time-limits", BURST), floors(0.95)),
+    Row("lifetime", "create, have 8 tasks running, destroy", in_kernel(POOLS | DEFAULT_QUEUES, "lifetime", 8),
+        floors(1)),
+    Row("trickle", "CPU time at one task a millisecond",
+        in_kernel(POOLS | UNPOLLED | QUEUES | ALONE, "trickle", ms=200),
+        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True),
+]
+
+HOGS = Row("hogs", "p99 from submit to start under 8 hogs, real-time pool", in_kernel(REAL_TIME, "tail", ms=400),
+           [Floor(PLAIN, 10, HIGHPRI)], hogs=8, most_rounds=5)
+
+PROGRAMS = [
+    Row("nop-batch", "`nop` from a program, batches of 64", nops(BATCH), [Floor(PLAIN, 1.5, URING)], STOCK),
+    Row("nop-single", "`nop` from a program, one at a time", nops(1), [Floor(PLAIN, 1, URING)], STOCK),
+    Row("hash", "`kpoolctl hash` of a cached tree", hashes(), [Floor(PLAIN, 0.9, XARGS)], STOCK),
 ]
 
 CROSSOVER = Row("crossover", "bursts of short tasks, inline and handed off", [
     Entry(contender, f"{name}/{ns}ns", name, f"load burst {BURST} {ns} 40")
     for ns in (0, 100, 250, 500, 1000, 2000, 5000, 20_000)
-    for contender, name in ((INLINE, "inline"), (KPOOL, "kpool"))])
+    for contender, name in ((INLINE, "inline"), (PLAIN, "kpool"))])
 
-# Each entry is compared with the first of its contender.
-GROWTH_ENTRIES = [
-    *(Entry("backlog", f"{workers}w/{tasks}q", "kpool", f"settle load backlog {tasks} 0 0", workers)
-      for workers, tasks in ((WORKERS, 1000), (1024, 1000), (WORKERS, 1_000_000))),
-    *(Entry("burst", f"{workers}w/burst", "kpool", f"settle load burst {BURST} 0 40", workers)
-      for workers in (WORKERS, 1024))]
-GROWTH_LIMIT = 1.3
-GROWTH = Row("growth", "time as a pool grows", GROWTH_ENTRIES, most_rounds=3)
 
-MEMORY_LIMIT = 1.05
-TASK_BYTES_LIMIT = 64
-MEMORY = Row("memory", "an empty pool", [
-    Entry(KPOOL, f"capacity-{capacity}", "inline", f"settle load memory {capacity} 0 0")
-    for capacity in (16, 1 << 24)],
-    unit="bytes", most_rounds=1)
-
-# These run in a second boot, on one CPU whose clock counts instructions.
-COUNTED = "instructions"
-ONE_CPU = {KPOOL: ["kpool"]} | PEERS | {UNBOUND: ["unbound"]}
-INSTRUCTIONS = [
-    Row("icount-burst", "instructions for each task of a burst",
-        in_kernel(ONE_CPU | ALONE, "burst", BURST, ms=20), unit=COUNTED, most_rounds=3),
-    Row("icount-round-trip", "instructions to submit one and wait",
-        in_kernel(ONE_CPU | ALONE, "round-trip", ms=8) +
-        in_kernel({name: ONE_CPU[name] for name in PEERS}, "round-trip", ms=8, wait=COMPLETION),
-        unit=COUNTED, most_rounds=3),
+# Time also has the cache misses of a larger size in it, so the tight limits are on instructions.
+BACKLOG = Row("backlog", "an operation, as workers and queue grow",
+              sized("backlog", [("16w/1000q", WORKERS, 1000), ("1024w/1000q", 1024, 1000),
+                                ("16w/1000000q", WORKERS, 1_000_000)]) +
+              sized("burst", [("16w/burst", WORKERS, BURST), ("1024w/burst", 1024, BURST)], ms=40), most_rounds=3)
+FLUSHERS = Row("flushers", "a completion, as more threads flush",
+               sized("flushers", [("1", WORKERS, 1), ("1000", WORKERS, 1000)]), growth_limit=2, most_rounds=5)
+MANY_POOLS = Row("pools", "a pool, as more of them exist",
+                 sized("pools", [("250", WORKERS, 250), ("4000", WORKERS, 4000)]), growth_limit=2, most_rounds=3)
+IRQS_OFF = Row("irqs-off", "the longest time with IRQs off",
+               sized("visit-workers", [("4096-workers", 4096, 1)]) +
+               sized("fall-due", [("30000-due", WORKERS, 30_000)]), ceiling=1_000_000, most_rounds=3)
+SCALING = [
+    BACKLOG, FLUSHERS, MANY_POOLS, IRQS_OFF,
+    Row("keep-alive", "threads for 1,000 round trips with `keep_alive_ms` 0",
+        sized("no-keep-alive", [("1000", WORKERS, 1000)]), unit="threads", ceiling=100, most_rounds=5),
 ]
-COUNTED_GROWTH = Row("icount-growth", "instructions as a pool grows", GROWTH_ENTRIES, unit=COUNTED, most_rounds=3)
 
-ROWS = {row.name: row for row in (*COMPARISONS, CROSSOVER, GROWTH, MEMORY, *INSTRUCTIONS, COUNTED_GROWTH)}
+MEMORY = Row("memory", "an empty pool, as its capacity grows",
+             sized("memory", [(f"capacity-{capacity}", WORKERS, capacity) for capacity in (16, 1 << 24)]),
+             guest=STOCK, unit="bytes", growth_limit=1.05, most_rounds=1)
+
+ONE_CPU = DEFAULT_QUEUES | ONE_THREAD
+INSTRUCTIONS = [
+    counted(Row("burst", "a task of a burst", in_kernel(POOLS | ONE_CPU | ALONE, "burst", BURST, ms=20))),
+    counted(Row("round-trip", "submit one and wait",
+                in_kernel(POOLS | ALONE, "round-trip", ms=8) + either_wait(ONE_CPU, "round-trip", ms=8))),
+    counted(Row("push-back", "push back a delayed task",
+                in_kernel(POOLS | DEFAULT_QUEUES, "push-back", BURST, ms=8))),
+    counted(Row("time-limits", "schedule and cancel a time limit",
+                in_kernel(POOLS | DEFAULT_QUEUES, "time-limits", BURST, ms=8))),
+]
+COUNTED_SCALING = [counted(BACKLOG, 1.3), counted(FLUSHERS, 1.3), counted(IRQS_OFF)]
+
+GROUPS = {"everyday": EVERYDAY, "special": [HOGS, CROSSOVER], "scaling": SCALING, "programs": [*PROGRAMS, MEMORY],
+          "instructions": INSTRUCTIONS, "icount-scaling": COUNTED_SCALING}
+ROWS = {row.name: row for group in GROUPS.values() for row in group}

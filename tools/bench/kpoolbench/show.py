@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Results as Markdown tables, and as a chart."""
+"""Results as Markdown tables."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kpoolvm import host
-
 from . import rows
-from .judge import Figure, Result, ratio
+from .judge import Result, crossover, ratio
 
 
-def table(title: str, headers: Sequence[str], lines: Sequence[Sequence[str]]) -> None:
+def table(headers: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    """Leaves out the columns that are empty, and is empty itself without lines."""
     from tabulate import tabulate  # type: ignore[import]
 
-    if lines:
-        print(f"\n{title}\n\n{tabulate(lines, headers, tablefmt='github', disable_numparse=True)}")
+    columns = {header: cells for header, cells in zip(headers, zip(*lines)) if any(cells)}
+    return str(tabulate(columns, "keys", tablefmt="github", disable_numparse=True)) if columns else ""
 
 
 def amount(value: float, unit: str) -> str:
@@ -25,71 +25,105 @@ def amount(value: float, unit: str) -> str:
 
 
 def factor(value: float | None) -> str:
-    return "lost in noise" if value is None else f"{value:.2f}"
+    return "lost in noise" if value is None else f"{value:.{2 if value < 10 else 0}f}x"
 
 
-def details(result: Result) -> None:
-    def line(figure: Figure) -> list[str]:
-        return [figure.entry if figure.measure == "ns" else f"{figure.entry} {figure.measure}",
-                amount(figure.median, result.unit),
-                f"{amount(figure.low, result.unit)} to {amount(figure.high, result.unit)}",
-                *(factor(ratio(figure.median, own[subject])) if figure.contender in speeds else ""
-                  for subject, speeds in result.speeds.items())]
-
-    own = {figure.contender: figure.median for figure in result.figures}
-    table(f"{result.name}: {result.title}",
-          ["Entry", "Median" if result.unit == "ns" else f"Median {result.unit}", "Range",
-           *(f"Speed of {subject}" for subject in result.speeds)], [line(figure) for figure in result.figures])
-    if result.name == rows.CROSSOVER.name:
-        print("\nHanding off did not win at the longest length." if result.crossover_ns is None else
-              f"\nInline wins for tasks shorter than {amount(result.crossover_ns, 'ns')}.")
+def cost(result: Result, contender: str) -> str:
+    return amount(result.costs[contender], result.row.unit) if result.has(contender) else ""
 
 
-def tables(results: Sequence[Result]) -> None:
-    host.need("python3-tabulate")
+def speed(result: Result, subject: str, peer: str) -> str:
+    return factor(result.speed(subject, peer)) if result.has(subject, peer) else ""
+
+
+def details(result: Result) -> str:
+    """Every entry of one row."""
+    unit = result.row.unit
+    subjects = [subject for subject in rows.SUBJECTS if result.has(subject) and result.row is not rows.CROSSOVER]
+    return table(["Entry", "Median", "Range", *(f"Speed of {subject}" for subject in subjects)], [
+        [figure.entry if figure.measure == "ns" else f"{figure.entry} {figure.measure}",
+         amount(figure.median, unit), f"{amount(figure.low, unit)} to {amount(figure.high, unit)}",
+         *("" if figure.contender in rows.SUBJECTS else factor(ratio(figure.median, result.costs[subject]))
+           for subject in subjects)] for figure in result.figures])
+
+
+def beside_workqueues(results: Sequence[Result]) -> str:
+    def over_default(result: Result) -> str:
+        medians = [figure.median for figure in result.figures
+                   if figure.entry.removesuffix(rows.COMPLETION) == "unbound"]
+        return factor(ratio(min(medians), result.costs[rows.PLAIN])) if medians and result.has(rows.PLAIN) else ""
+
+    return table(["Row", "Load", "Plain pool", "over default unbound", "over best unbound", "over per-CPU",
+                  "Local pool", "over the better"],
+                 [[f"`{result.name}`", result.row.title, cost(result, rows.PLAIN), over_default(result),
+                   speed(result, rows.PLAIN, rows.UNBOUND), speed(result, rows.PLAIN, rows.PERCPU),
+                   cost(result, rows.LOCAL), speed(result, rows.LOCAL, rows.WORKQUEUE)] for result in results])
+
+
+def beside_peers(results: Sequence[Result]) -> str:
+    return table(["Load", "Peer", "Its cost", *(f"Speed of {subject}" for subject in rows.SUBJECTS)],
+                 [[result.row.title, peer, cost(result, peer),
+                   *(speed(result, subject, peer) for subject in rows.SUBJECTS)]
+                  for result in results for peer in result.costs if peer not in rows.SUBJECTS])
+
+
+def side_by_side(results: Sequence[Result]) -> str:
+    contenders = [rows.PLAIN, rows.LOCAL, rows.UNBOUND, rows.PERCPU, rows.KTHREAD, rows.INLINE]
+    return table(["Instructions for", *contenders],
+                 [[result.row.title, *(cost(result, contender) for contender in contenders)] for result in results])
+
+
+def by_size(results: Sequence[Result]) -> str:
+    """A line for each measure, with its figure at each size."""
+    cells: dict[tuple[str, str, str], dict[str, list[str]]] = {}
     for result in results:
-        details(result)
-    for subject in reversed(rows.OURS):
-        verdicts = [(result, verdict) for result in results for verdict in result.verdicts
-                    if verdict.subject == subject]
-        musts = [verdict.met for _, verdict in verdicts if verdict.level == "must"]
-        table(f"{subject}: {sum(musts)} of {len(musts)} musts met",
-              ["Load", "Level", "Target", "Measured", "Verdict", "Over the untuned peer"],
-              [[result.title, verdict.level, verdict.target, factor(verdict.value),
-                "met" if verdict.met else "MISSED" if verdict.level == "must" else "missed",
-                factor(verdict.untuned) if verdict.untuned else ""]
-               for result, verdict in verdicts])
+        for figure in result.figures:
+            executor, _, size = figure.entry.partition("/")
+            key = result.name, result.row.title, "task" if figure.measure == "ns" else figure.measure
+            cells.setdefault(key, {}).setdefault(executor, []).append(
+                f"{size}: {amount(figure.median, result.row.unit)}")
+    return table(["Row", "What", "Measure", "Plain pool", "Local pool"],
+                 [[f"`{name}`", title, measure, *("; ".join(sizes.get(executor, [])) for executor in ("kpool", "local"))]
+                  for (name, title, measure), sizes in cells.items()])
 
 
-def chart(results: Sequence[Result], caption: str, path: Path) -> None:
-    """kpool's speed over each peer that it must match, with and without polling."""
-    bars = [(result, target) for result in results for target in rows.ROWS[result.name].targets
-            if target.level == "must"]
-    if not bars:
-        raise host.Failure("none of these rows has a peer to draw")
-    host.need("python3-matplotlib")
-    import matplotlib.figure  # type: ignore[import]
+def worth_handing_off(results: Sequence[Result]) -> str:
+    if not results or len(results[0].figures) < len(rows.CROSSOVER.entries):
+        return ""
+    length = crossover(results[0])
+    return "Handing off did not win at any length." if length is None else \
+        f"A burst of tasks shorter than {amount(length, 'ns')} ends sooner in its submitter than handed off."
 
-    # Text stays text, and the same figures give the same file.
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kpool", "font.size": 9})
-    figure = matplotlib.figure.Figure(figsize=(9, 1.4 + 0.45 * len(bars)), layout="constrained")
-    axes = figure.subplots()
-    for subject, shift, colour in ((rows.KPOOL, -0.19, "#1f6fb2"), (rows.NO_POLL, 0.19, "#a9c7e2")):
-        speeds = [result.speeds[subject][target.contender] for result, target in bars]
-        drawn = axes.barh([place + shift for place in range(len(bars))], [(speed or 1) - 1 for speed in speeds],
-                          height=0.36, left=1, color=colour, label=subject)
-        axes.bar_label(drawn, [factor(speed) for speed in speeds], padding=3, fontsize=8)
-    axes.scatter([target.factor for _, target in bars], range(len(bars)), marker="|", s=500, color="#c2410c",
-                 label="must reach", zorder=3)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.use_sticky_edges = False
-    axes.margins(0.08, 0.02)
-    axes.set_yticks(range(len(bars)), [f"{result.title}\nover {target.contender}" for result, target in bars])
-    axes.invert_yaxis()
-    axes.set_xlabel(f"Speed as a multiple of the peer's; above 1x, kpool is ahead\n{caption}")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="upper right", ncols=3, frameon=False, markerscale=0.5)
-    axes.set_title(" ")
-    figure.savefig(path, format="svg", metadata={"Date": None, "Creator": None})
+
+def misses(results: Sequence[Result]) -> str:
+    verdicts = [(result, verdict) for result in results for verdict in result.verdicts]
+    missed = [[f"`{result.name}`", verdict.target, "lost in noise" if verdict.value is None else
+               f"{verdict.value:,.{2 if verdict.value < 100 else 0}f}"]
+              for result, verdict in verdicts if not verdict.met]
+    count = f"{len(verdicts) - len(missed)} of {len(verdicts)} floors and limits are met."
+    return f"{count}\n\n{table(['Row', 'Missed', 'Measured'], missed)}".strip() if verdicts else ""
+
+
+def sections(results: Sequence[Result]) -> dict[str, str]:
+    """The summaries that these results have anything for."""
+    def of(chosen: Sequence[rows.Row]) -> list[Result]:
+        return [result for result in results if result.row in chosen]
+
+    found = {
+        "everyday": beside_workqueues(of(rows.EVERYDAY)),
+        "crossover": worth_handing_off(of([rows.CROSSOVER])),
+        "hogs": beside_peers(of([rows.HOGS])),
+        "programs": beside_peers(of(rows.PROGRAMS)),
+        "instructions": side_by_side(of(rows.INSTRUCTIONS)),
+        "scaling": by_size(of([*rows.SCALING, *rows.COUNTED_SCALING, rows.MEMORY])),
+        "misses": misses(results),
+    }
+    return {name: text for name, text in found.items() if text}
+
+
+def paste(texts: dict[str, str], page: Path) -> None:
+    """Replace what stands between each section's two marks in the page."""
+    def fill(marked: re.Match[str]) -> str:
+        return f"<!-- bench {marked[1]} -->\n{texts[marked[1]]}\n<!-- end -->" if marked[1] in texts else marked[0]
+
+    page.write_text(re.sub(r"<!-- bench (\S+) -->.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL))

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loads that submit run->ms jobs, once each and a millisecond apart. */
+#include <linux/hrtimer.h>
+#include <linux/kernel_stat.h>
+#include <linux/smp.h>
+#include <linux/sort.h>
+#include <linux/tick.h>
+
+#include "bench.h"
+#include "module/compat.h"
+
+/* With no slack to lengthen it, and no stray wake-up to shorten it. */
+void bench_sleep_ns(u64 ns)
+{
+	ktime_t end = ktime_add_ns(ktime_get(), ns);
+
+	do
+		set_current_state(TASK_UNINTERRUPTIBLE);
+	while (schedule_hrtimeout(&end, HRTIMER_MODE_ABS));
+}
+
+/* Turns the time of the submit into the delay since. */
+static void bench_latency_body(struct bench_job *job)
+{
+	job->ns = ktime_get_ns() - job->ns;
+}
+
+static int bench_compare_delays(const void *a, const void *b)
+{
+	const struct bench_job *x = a, *y = b;
+
+	return (x->ns > y->ns) - (x->ns < y->ns);
+}
+
+/*
+ * The mean of the delays between two percentiles, which is finer than the clock.
+ * The jobs must have been flushed, and are of no more use afterwards.
+ */
+static int bench_report_delay(struct bench_run *run, unsigned int low, unsigned int high)
+{
+	unsigned int first = DIV_ROUND_UP(run->ms * low, 100) - 1;
+	unsigned int i, end = DIV_ROUND_UP(run->ms * high, 100);
+	u64 sum = 0;
+
+	sort(run->jobs, run->ms, sizeof(*run->jobs), bench_compare_delays, NULL);
+	for (i = first; i < end; i++)
+		sum += run->jobs[i].ns;
+	bench_report(run, "ns", sum, end - first);
+	return bench_check_jobs(run->jobs, run->ms, 1);
+}
+
+static int bench_wakes(struct bench_run *run, struct completion *done)
+{
+	int err = bench_make_jobs(run, run->ms, bench_latency_body);
+	unsigned int i;
+
+	for (i = 0; i < run->ms && !err; i++) {
+		struct bench_job *job = &run->jobs[i];
+
+		bench_sleep_ns(NSEC_PER_MSEC);
+		job->done = done;
+		job->ns = ktime_get_ns();
+		err = bench_submit(run->executor, job, false);
+		if (!err)
+			bench_wait(run->executor, job);
+	}
+	bench_flush(run->executor);
+	return err ?: bench_report_delay(run, 25, 75);
+}
+
+int bench_wake(struct bench_run *run)
+{
+	return bench_wakes(run, NULL);
+}
+
+int bench_wake_completion(struct bench_run *run)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+
+	return bench_wakes(run, &done);
+}
+
+static struct bench_ticker {
+	struct hrtimer timer;
+	struct bench_run *run;
+	unsigned int next;
+	int err;
+	struct completion ended;
+} bench_ticker;
+
+static enum hrtimer_restart bench_tick(struct hrtimer *timer)
+{
+	struct bench_ticker *ticker = container_of(timer, struct bench_ticker, timer);
+	struct bench_job *job = &ticker->run->jobs[ticker->next++];
+
+	job->ns = ktime_get_ns();
+	ticker->err = bench_submit(ticker->run->executor, job, true);
+	if (ticker->err || ticker->next == ticker->run->ms) {
+		complete(&ticker->ended);
+		return HRTIMER_NORESTART;
+	}
+	hrtimer_forward_now(timer, NSEC_PER_MSEC);
+	return HRTIMER_RESTART;
+}
+
+static int bench_submit_from_timer(struct bench_run *run)
+{
+	struct bench_ticker *ticker = &bench_ticker;
+
+	*ticker = (struct bench_ticker){ .run = run };
+	init_completion(&ticker->ended);
+	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
+	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
+	wait_for_completion(&ticker->ended);
+	hrtimer_cancel(&ticker->timer);
+	bench_flush(run->executor);
+	return ticker->err;
+}
+
+int bench_tail(struct bench_run *run)
+{
+	return bench_make_jobs(run, run->ms, bench_latency_body) ?:
+	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99, 99);
+}
+
+/* A tickless kernel reads the clock whenever a CPU enters or leaves idle, interrupts included. */
+static void bench_add_busy_us(void *sum)
+{
+	int cpu = smp_processor_id();
+
+	atomic64_add(ktime_to_us(ktime_get()) - get_cpu_idle_time_us(cpu, NULL) -
+		     get_cpu_iowait_time_us(cpu, NULL), sum);
+}
+
+static s64 bench_busy_ns(void)
+{
+	atomic64_t sum = ATOMIC64_INIT(0);
+
+	on_each_cpu(bench_add_busy_us, &sum, true);
+	return atomic64_read(&sum) * NSEC_PER_USEC;
+}
+
+int bench_trickle(struct bench_run *run)
+{
+	int err = bench_make_jobs(run, run->ms, NULL);
+	s64 before;
+
+	if (err)
+		return err;
+	if (get_cpu_idle_time_us(0, NULL) == (u64)-1)
+		return -EOPNOTSUPP;
+
+	/* What the warm-up left to be freed is no part of this. */
+	rcu_barrier();
+	before = bench_busy_ns();
+	err = bench_submit_from_timer(run);
+	bench_report(run, "ns", bench_busy_ns() - before, run->ms);
+	return err ?: bench_check_jobs(run->jobs, run->ms, 1);
+}
