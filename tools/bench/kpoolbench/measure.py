@@ -2,6 +2,7 @@
 """Turn rows into a plan for guest.sh, boot a guest on it, and gather the samples."""
 
 import hashlib
+import os
 import random
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -65,10 +66,16 @@ def boot(kernel: str, chosen: Sequence[rows.Row], rounds: int, options: Sequence
         return (out / "kernel").read_text().strip()
 
 
+def others_seconds() -> float:
+    """The host's CPU time so far, steal included, less that of this process and its finished children."""
+    user, nice, system, _, _, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def measure(stock: str, chosen: Sequence[rows.Row], rounds: int) -> tuple[dict[str, str], Samples]:
     """Return the release of each guest's kernel, and the samples."""
     timed = ["--cpus", str(rows.CPUS)]
-    guests = {rows.NATIVE: ("native", timed), rows.STOCK: (stock, timed), rows.COUNTED: (stock, ICOUNT)}
+    guests = {rows.NATIVE: ("native", [*timed, "--pin"]), rows.STOCK: (stock, timed), rows.COUNTED: (stock, ICOUNT)}
     samples: Samples = {}
     releases = {}
     for guest, (kernel, options) in guests.items():

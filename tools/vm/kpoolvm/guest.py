@@ -40,6 +40,8 @@ class Options:
     load: bool = True
     qemu: Sequence[str] = ()
     show_console: bool = False
+    # For timing in User-Mode Linux.
+    pin: bool = False
 
 
 @dataclass
@@ -121,6 +123,8 @@ def emulate(kernel: Kernel, options: Options, work: Path, sink: Callable[[bytes]
         timer = threading.Timer(options.timeout or threading.TIMEOUT_MAX, expire)
         timer.daemon = True
         timer.start()
+        if options.pin and kernel.arch == "um":
+            uml.pin(machine, options.cpus)
         assert machine.stdout
         while data := os.read(machine.stdout.fileno(), 65536):
             sink(data)

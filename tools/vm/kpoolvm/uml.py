@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Start User-Mode Linux, the kernel that runs as a process of the host."""
 
+import itertools
+import os
 import shlex
+import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,3 +18,15 @@ def command(image: Path, cpus: int, memory_mb: int, arguments: Sequence[str], wo
     apart = "setpriv --pdeathsig KILL prlimit --core=0 setsid"
     return ["sh", "-c", f'cd {shlex.quote(str(work))} && TMPDIR=/dev/shm exec {apart} "$@" '
             "3>&1 >>console 2>&1 4>returned", "-", str(image), *words]
+
+
+def pin(process: "subprocess.Popen[bytes]", cpus: int) -> None:
+    """Give each of the guest's CPUs a core of its own. Two on one core would wait out each other's idle polls."""
+    while process.poll() is None:
+        # The CPUs are the first threads to start.
+        threads = os.listdir(f"/proc/{process.pid}/task")
+        if len(threads) >= cpus and Path(f"/proc/{process.pid}/comm").read_text() == "linux\n":
+            for thread, core in zip(threads[:cpus], itertools.cycle(sorted(os.sched_getaffinity(0)))):
+                os.sched_setaffinity(int(thread), {core})
+            return
+        time.sleep(0.01)
