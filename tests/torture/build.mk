@@ -13,4 +13,4 @@ $(TORTURE_PARTNER): $(addprefix tests/torture/,partner.c partner-client.c partne
 
 .PHONY: torture
 torture: python
-	@tests/torture/long $(TORTURE_MINUTES) $(SEED)
+	@tests/torture/long $(TORTURE_MINUTES) "$(SEED)" $(KERNEL)
