@@ -20,7 +20,7 @@ modules:
 
 # Each directory with programs describes them in a build.mk; see CONTRIBUTING.md.
 PARTS := $(wildcard tools/* tests/*)
-PACKAGES := gcc libc6-dev pkgconf libsmartcols-dev
+PACKAGES := gcc libc6-dev pkgconf libgcrypt20-dev libsmartcols-dev
 PRODUCT := tools/libkpool tools/kpoolctl
 include $(wildcard $(addsuffix /build.mk,$(PRODUCT) $(filter-out $(PRODUCT),$(PARTS))))
 

@@ -103,7 +103,7 @@ dkms-uninstall: uninstall-user
 
 # In a copy, because dpkg-buildpackage cleans the tree and writes to its parent.
 deb:
-	@tools/vm/need build-essential debhelper dh-dkms fakeroot libsmartcols-dev lintian pkgconf
+	@tools/vm/need build-essential debhelper dh-dkms fakeroot libgcrypt20-dev libsmartcols-dev lintian pkgconf
 	rm -rf build/deb
 	mkdir -p build/deb/kpool
 	tar -c --exclude=./build --exclude=./.git --exclude=__pycache__ . | tar -xC build/deb/kpool

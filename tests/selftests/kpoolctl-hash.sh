@@ -75,10 +75,48 @@ test_goes_on_after_errors() {
 }
 
 test_files_that_the_kernel_refuses() {
+	make_files 2
+	same /proc/version f1 /proc/filesystems /sys/kernel/notes /dev/null f2 /proc/self/mem
+	gives 1 "*'hash' refused*not supported" kpoolctl submit default hash /proc/version
+
+	# One writer fills both in turn, with more than a pipe holds.
+	mkfifo first second
+	seq 30000 >long
+	(cat long >first && cat f1 >second) &
+	is "$(kpoolctl hash first f2 second | cut -c 1-64)" "$($peer long f2 f1 | cut -c 1-64)"
+	gives 1 "*'hash' refused*not supported" kpoolctl submit default hash first
+}
+
+test_a_stream_larger_than_memory() {
+	group=/sys/fs/cgroup/kpool-stream
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	succeeds mkdir $group
+	trap 'rmdir $group' EXIT
+	echo 8M >$group/memory.max
+	# shellcheck disable=SC2016 # the inner shell's own
+	is "$(dd if=/dev/zero bs=1M count=16 status=none |
+		sh -c 'echo $$ >$0/cgroup.procs && exec kpoolctl hash --algo md5' $group)" \
+		'2c7ab85a893283e98c931e9511add182  -'
+}
+
+test_a_drive_with_no_medium() {
+	succeeds modprobe kpool_test_drive
+	trap 'rmmod kpool_test_drive' EXIT
+	same /dev/empty-drive
+	like "$(cat ../ours)" '*No medium found*status 1'
+	gives 1 '*No medium found' kpoolctl submit default hash /dev/empty-drive
+}
+
+test_bad_usage() {
 	make_files 1
-	mkfifo fifo
-	for file in /proc/version /sys/kernel/notes /dev/zero fifo; do
-		gives 1 "kpoolctl: $file: the kernel hashes only*standard input*  f1" kpoolctl hash $file f1
+	same --text --tag f1
+	same --tag --text --binary f1
+	for options in '--tag --text' '--tag --check' '--check --binary' '--check --zero' --quiet \
+		--status --strict --warn --ignore-missing --nosuch -x --tag=1; do
+		for program in "$peer" 'kpoolctl hash'; do
+			# shellcheck disable=SC2086 # lists of words
+			gives 1 '*Try * for more information.' $program $options f1
+		done
 	done
 }
 
@@ -96,18 +134,18 @@ test_standard_input() {
 	is "$(seq 50000 | kpoolctl hash - f1 -)" "$(seq 50000 | $peer - f1 -)"
 	printf 'first\nsecond\n' >lines
 	is "$({ read -r _ && kpoolctl hash && cat; } <lines)" "$(echo second | $peer)"
-	gives 1 '*at most 256 MiB*' kpoolctl hash </dev/zero
 }
 
 test_other_algorithms() {
 	make_files 2
 	for algorithm in sha512 md5; do
 		peer=/usr/bin/${algorithm}sum own_options="--algo $algorithm"
-		same --tag f1 f2
-		$peer f1 f2 >sums
+		same --tag f1 /proc/version f2
+		$peer f1 /proc/version f2 >sums
 		same --check sums
 	done
 	gives 1 "*no digest 'nosuch'*/proc/crypto*" kpoolctl hash --algo nosuch f1 f2
+	gives 1 '*/dev/null: *no such digest*' kpoolctl hash --algo nosuch /dev/null
 }
 
 test_check_verdicts() {

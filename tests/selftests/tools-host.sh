@@ -107,7 +107,7 @@ test_misuse_exits_2() {
 	gives 2 '*--keep-alive must be*0s to 24d*' kpoolctl create a --keep-alive 25d
 	gives 2 '*--policy must be abort, *' kpoolctl create a --policy drop
 	gives 2 '*--count must be*1 to 1000000000*' kpoolctl submit a nop --count 0
-	gives 2 '*need --check*' kpoolctl hash --quiet
+	gives 1 '*need --check*' kpoolctl hash --quiet
 }
 
 # Debian's package would also start a server, so it is only unpacked.

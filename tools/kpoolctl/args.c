@@ -22,7 +22,7 @@ void misuse(const char *format, ...)
 	va_end(args);
 	fprintf(stderr, "\nTry 'kpoolctl %s%s--help' for more information.\n",
 		current_command ? current_command->name : "", current_command ? " " : "");
-	exit(EXIT_MISUSE);
+	exit(current_command && current_command->misuse_is_failure ? EXIT_FAILURE : EXIT_MISUSE);
 }
 
 void show_help(void)

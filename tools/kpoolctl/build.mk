@@ -3,8 +3,9 @@
 KPOOLCTL := $(O)/tools/kpoolctl/kpoolctl
 KPOOLCTL_SOURCES := $(wildcard tools/kpoolctl/*.c)
 KPOOLCTL_OBJECTS := $(KPOOLCTL_SOURCES:%.c=$(O)/%.o)
-KPOOLCTL_CFLAGS = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(shell pkg-config --cflags smartcols)
-KPOOLCTL_LIBS = $(shell pkg-config --libs smartcols)
+KPOOLCTL_CFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DVERSION='"$(VERSION)"' \
+	$(shell pkg-config --cflags smartcols libgcrypt)
+KPOOLCTL_LIBS = $(shell pkg-config --libs smartcols libgcrypt)
 
 $(KPOOLCTL_OBJECTS): override CFLAGS += $(KPOOLCTL_CFLAGS)
 

@@ -54,6 +54,10 @@ static void take_option(int option)
 		run.format.binary = option == 'b';
 		run.mode_given = true;
 		break;
+	case OPT_TAG:
+		run.format.tagged = true;
+		run.format.binary = true;
+		break;
 	case OPT_STATUS:
 		run.checking.say = SAY_NOTHING;
 		break;
@@ -66,7 +70,6 @@ static void take_option(int option)
 	}
 	run.check |= option == 'c';
 	run.no_progress |= option == OPT_NO_PROGRESS;
-	run.format.tagged |= option == OPT_TAG;
 	run.format.zero |= option == 'z';
 	run.checking.strict |= option == OPT_STRICT;
 	run.checking.ignore_missing |= option == OPT_IGNORE_MISSING;
@@ -106,6 +109,8 @@ static int hash(int argc, char **argv)
 
 	while ((option = next_option(argc, argv)))
 		take_option(option);
+	if (run.format.tagged && !run.format.binary)
+		misuse("--tag does not support --text mode");
 	if (run.check && (run.format.tagged || run.format.zero || run.mode_given))
 		misuse("--tag, --zero, --binary and --text do not go with --check");
 	if (!run.check && (run.checking.say || run.checking.strict || run.checking.ignore_missing))
@@ -125,7 +130,8 @@ const struct command hash_command = {
 	.operands = "[FILE...]",
 	.summary = "print or check checksums, as sha256sum does, in parallel",
 	.details =
-	"With no FILE, or for -, read standard input; a pipe may bring up to 256 MiB.\n"
+	"With no FILE, or for -, read standard input. What the kernel may not read, such\n"
+	"as a pipe or a file on procfs or FUSE, is hashed by kpoolctl itself.\n"
 	"A saturated pool is waited for, whatever its policy. Ctrl-C cancels the rest.\n",
 	.options = OPTIONS({ "pool", required_argument, NULL, 'p' },
 			   { "algo", required_argument, NULL, 'a' },
@@ -159,4 +165,5 @@ const struct command hash_command = {
 	" kpoolctl hash --check --quiet SHA256SUMS\n"
 	" find /srv -type f -exec kpoolctl hash --pool backup --algo sha512 {} +\n",
 	.run = hash,
+	.misuse_is_failure = true,
 };

@@ -3,13 +3,15 @@
  * A job is ready, then in flight, then finished, and is reported once all before
  * it have been. Finished jobs take no place in the pool, so one huge file holds
  * up the output but not the work. The kernel pins a file at submit, so no more
- * than one batch of descriptors is ever open.
+ * than one batch of descriptors is ever open. What the kernel may not read is a
+ * stream, which this process hashes when its turn comes.
  */
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "hasher.h"
 #include "kpoolctl.h"
+#include "stream.h"
 
 #define BATCH			32
 #define MAX_COLLECT		256
@@ -24,6 +26,7 @@ struct hasher {
 	struct kpool_hash_input input, stdin_input;
 	unsigned int workers, window;
 	bool pool_gone;
+	dev_t refused_device;	/* the latest filesystem whose files are streams, or 0 */
 
 	struct hash_job *oldest, **after_newest;
 	struct hash_job *ready, **after_ready;
@@ -131,43 +134,44 @@ static void finish(struct hasher *hasher, struct hash_job *job, int error)
 {
 	if (job->source)
 		close(job->source);
-	else if (!error && is_stdin(job))
+	else if (!error && is_stdin(job) && !job->stream)
 		lseek(STDIN_FILENO, 0, SEEK_END);
 	job->error = error;
 	job->finished = true;
 	hasher->files_done++;
 }
 
-static int copy_stdin(struct hash_job *job)
-{
-	size_t total = 0;
-	char buffer[65536];
-	ssize_t length;
-
-	job->source = memfd_create("stdin", 0);
-	if (job->source < 0) {
-		job->source = 0;
-		return -errno;
-	}
-	while ((length = read(STDIN_FILENO, buffer, sizeof(buffer))) > 0) {
-		total += length;
-		if (total > (size_t)MAX_COPY_MIB << 20)
-			return -EFBIG;
-		if (write(job->source, buffer, length) != length)
-			return -ENOSPC;
-	}
-	return length ? -errno : 0;
-}
-
+/* Never O_NONBLOCK: with it, a drive that has no medium opens, and looks empty. */
 static int open_job(const struct hash_job *job)
 {
-	int fd;
-
 	if (job->source || is_stdin(job))
 		return job->source ?: STDIN_FILENO;
-	/* Not waiting for a FIFO's writer, only to be refused; but waiting out a lease. */
-	fd = open(job->name, O_RDONLY | O_NOCTTY | O_NONBLOCK);
-	return fd < 0 && errno == EWOULDBLOCK ? open(job->name, O_RDONLY | O_NOCTTY) : fd;
+	return open(job->name, O_RDONLY | O_NOCTTY);
+}
+
+static void close_job(const struct hash_job *job, int fd)
+{
+	if (!job->source && !is_stdin(job))
+		close(fd);
+}
+
+static bool is_stream(const struct hasher *hasher, const struct hash_job *job)
+{
+	return job->stream || (job->device && job->device == hasher->refused_device);
+}
+
+static void hash_here(struct hasher *hasher, struct hash_job *job)
+{
+	int fd, result;
+
+	hide_progress(hasher);
+	fd = open_job(job);
+	result = fd < 0 ? -errno : hash_stream(fd, hasher->input.algorithm, job->digest);
+	if (fd >= 0)
+		close_job(job, fd);
+	job->stream = true;
+	job->digest_size = MAX(result, 0);
+	finish(hasher, job, result < 0 ? -result : 0);
 }
 
 /* Standard input is hashed from where it stands, and finish() leaves it at its end. */
@@ -191,8 +195,14 @@ static unsigned int open_batch(struct hasher *hasher, struct kpool_request *requ
 	unsigned int count = 0;
 
 	while (job && count < room) {
-		int fd = open_job(job);
+		int fd;
 
+		if (is_stream(hasher, job)) {
+			if (!count)
+				hash_here(hasher, take_ready(hasher));
+			break;
+		}
+		fd = open_job(job);
 		/* It may be for want of descriptors: try again at the head of a batch. */
 		if (fd < 0 && count)
 			break;
@@ -224,12 +234,13 @@ static void refused(struct hasher *hasher, int error)
 		     quote(hasher->input.algorithm));
 	if (error == ENOENT)
 		errx(EXIT_FAILURE, "this kpool module was built without the operation 'hash'");
-	if (error == EOPNOTSUPP && is_stdin(job) && !job->source) {
-		hide_progress(hasher);
-		error = -copy_stdin(job);
-	}
-	if (error)
+	/* EINVAL is for O_DIRECT, which standard input may have. */
+	if (error != EOPNOTSUPP && error != EINVAL) {
 		finish(hasher, take_ready(hasher), error);
+		return;
+	}
+	job->stream = true;
+	hasher->refused_device = job->device;
 }
 
 static void completed(struct hasher *hasher, const struct kpool_completion *completion)
@@ -263,23 +274,22 @@ static void step(struct hasher *hasher)
 		.output_size = sizeof(digests),
 		.timeout_ns = REFRESH_NS,
 	};
+	size_t done_before = hasher->files_done;
+	bool idle;
 
 	if (!hasher->pool_gone)
 		batch.nr_requests = open_batch(hasher, requests);
 	/* Wake seldom, but before the workers run dry. */
-	if (!batch.nr_requests && hasher->in_flight > hasher->workers)
+	idle = !batch.nr_requests && hasher->files_done == done_before;
+	if (idle && hasher->in_flight > hasher->workers)
 		batch.min_completions = MIN(howmany(hasher->in_flight - hasher->workers, 2),
 					    MAX_COLLECT);
-	else if (!batch.nr_requests && hasher->in_flight)
+	else if (idle && hasher->in_flight)
 		batch.min_completions = 1;
 
 	kpool_exchange(hasher->fd, &batch);
-	for (unsigned int i = 0; i < batch.nr_requests; i++) {
-		const struct hash_job *job = (struct hash_job *)(uintptr_t)requests[i].cookie;
-
-		if (!job->source && !is_stdin(job))
-			close(requests[i].fd);
-	}
+	for (unsigned int i = 0; i < batch.nr_requests; i++)
+		close_job((struct hash_job *)(uintptr_t)requests[i].cookie, requests[i].fd);
 	for (unsigned int i = 0; i < batch.submitted; i++)
 		take_ready(hasher);
 	hasher->in_flight += batch.submitted - batch.collected;
@@ -324,10 +334,23 @@ void hasher_drain(struct hasher *hasher)
 	hide_progress(hasher);
 }
 
+/* A FIFO or a device must be opened only once, so it cannot be offered to the kernel first. */
+static void classify(struct hash_job *job)
+{
+	struct stat status;
+
+	if (job->source || is_stdin(job) || stat(job->name, &status))
+		return;
+	job->stream = !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode) && !S_ISDIR(status.st_mode);
+	job->device = S_ISREG(status.st_mode) ? status.st_dev : 0;
+}
+
 void hasher_add(struct hasher *hasher, struct hash_job *job)
 {
-	/* One job at a time reads standard input, which may wait for someone to type. */
-	if (job->name && is_stdin(job))
+	if (job->name)
+		classify(job);
+	/* These may wait for someone to type, who should see all that came before. */
+	if (job->name && (job->stream || is_stdin(job)))
 		hasher_drain(hasher);
 
 	job->next = NULL;
@@ -353,11 +376,9 @@ void hash_job_warn(const struct hash_job *job)
 	const char *name = quote_if_needed(job->name);
 
 	flush_output();
-	if (job->error == EOPNOTSUPP)
-		warnx("%s: the kernel hashes only block devices and regular files, %s", name,
-		      "and none on procfs, sysfs, FUSE or a user's overlay; give it as standard input");
-	else if (job->error == EFBIG && is_stdin(job))
-		warnx("%s: a stream may have at most %d MiB; hash it as a file", name, MAX_COPY_MIB);
+	if (job->error == ENOPKG)
+		warnx("%s: the kernel may not read it, and kpoolctl itself has no such digest; %s",
+		      name, "kpoolctl(8) lists those that it has");
 	else
 		warnx("%s: %s", name, strerror(job->error));
 }

@@ -4,9 +4,7 @@
 #define KPOOLCTL_HASHER_H
 
 #include <libkpool.h>
-
-/* Standard input that the kernel cannot read is copied to memory, up to this. */
-#define MAX_COPY_MIB 256
+#include <sys/types.h>
 
 struct hash_job {
 	/* The file, "-" for standard input, or NULL to hold a place in the order only. */
@@ -22,7 +20,8 @@ struct hash_job {
 
 	/* private: */
 	struct hash_job *next, *next_ready;
-	bool finished;
+	dev_t device;		/* of the filesystem, or 0 */
+	bool stream, finished;
 };
 
 struct hasher;

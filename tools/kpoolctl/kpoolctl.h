@@ -32,6 +32,8 @@ struct command {
 	void (*more_help)(void);
 	const char *examples;
 	int (*run)(int argc, char **argv);
+	/* It stands in for a program that has no EXIT_MISUSE. */
+	bool misuse_is_failure;
 };
 
 #define OPTIONS(...) ((const struct option[]){ { "help", no_argument, NULL, 'h' }, __VA_ARGS__, {} })

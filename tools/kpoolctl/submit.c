@@ -4,6 +4,7 @@
  * cancels what is in flight when the descriptor closes.
  */
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "kpoolctl.h"
 
@@ -32,6 +33,14 @@ static int open_for_reading(const char *path, int flags)
 	if (fd < 0)
 		err(EXIT_FAILURE, "%s", quote_if_needed(path));
 	return fd;
+}
+
+/* A FIFO's writer is not waited for. But with O_NONBLOCK, a drive with no medium looks empty. */
+static int open_for_operation(const char *path)
+{
+	struct stat status;
+
+	return open_for_reading(path, !stat(path, &status) && S_ISFIFO(status.st_mode) ? O_NONBLOCK : 0);
 }
 
 static void prepare_timed(struct run *run, struct kpool_request *request, uint64_t max_ns)
@@ -97,7 +106,7 @@ static void prepare(struct run *run, const char *op)
 	if (!run->file_path != !(run->op.op_flags & KPOOL_OP_NEEDS_FILE))
 		misuse("'%s' %s --file", run->op.name, run->file_path ? "takes no" : "needs");
 	if (run->file_path)
-		request.fd = open_for_reading(run->file_path, O_NONBLOCK);
+		request.fd = open_for_operation(run->file_path);
 	request.flags = run->detach ? KPOOL_REQUEST_DETACHED : 0;
 	for (int i = 0; i < BATCH; i++)
 		run->requests[i] = request;

@@ -6,7 +6,7 @@ LIBKPOOL_SHARED := $(O)/tools/libkpool/libkpool.so.$(VERSION)
 LIBKPOOL_SOURCES := $(wildcard tools/libkpool/*.c)
 LIBKPOOL_OBJECTS := $(LIBKPOOL_SOURCES:%.c=$(O)/%.o)
 
-$(LIBKPOOL_OBJECTS): override CFLAGS += -D_GNU_SOURCE -fPIC
+$(LIBKPOOL_OBJECTS): override CFLAGS += -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fPIC
 
 $(LIBKPOOL): $(LIBKPOOL_OBJECTS)
 	$(RM) $@
