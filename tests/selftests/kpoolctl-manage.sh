@@ -42,22 +42,89 @@ test_bad_value_changes_nothing() {
 	[ ! -e /sys/class/kpool/t.b ]
 }
 
+test_max_alone_keeps_a_fixed_pool_fixed() {
+	succeeds kpoolctl create t.a --max 3
+	succeeds kpoolctl set t.a --max 7
+	succeeds kpoolctl submit t.a sleep 1h --count 8 --detach
+	is "$(values t.a core_size max_size active queued)" "7 7 7 1"
+	succeeds kpoolctl set t.a --max 2
+	is "$(values t.a core_size max_size)" "2 2"
+	succeeds kpoolctl set t.a --core 2 --max 5
+	succeeds kpoolctl set t.a --max 9
+	is "$(values t.a core_size max_size)" "2 9"
+}
+
 test_apply() {
 	succeeds kpoolctl create t.old --max 3 --queue 5
-	printf '%s\n' '# pools' '' 't.new --max 2 --policy block --prestart # why' 't.old --queue 6 --no-poll' >conf
+	printf '%s\n' '# pools' '' 't.new --max 2 --policy block --prestart # why' 't.old --queue 6' >conf
 	gives 0 '' kpoolctl apply --dry-run conf
 	is "$(values t.old queue_capacity)" 5
 	gives 0 '' kpoolctl apply conf
 	gives 0 '' kpoolctl apply - <conf
-	is "$(values t.new max_size policy pool_size) $(values t.old max_size queue_capacity)" "2 block 2 3 6"
+	is "$(values t.new max_size policy pool_size) $(values t.old queue_capacity)" "2 block 2 6"
 
 	printf '%s\n' 't.old --queue 7' 't.bad --max 0' >conf
 	gives 2 'kpoolctl: conf:2: --max must be*' kpoolctl apply conf
 	is "$(values t.old queue_capacity)" 6
-	printf '%s\n' 't.old --core 4' 't.late' >conf
-	gives 1 "*retune pool 't.old'*core_size*" kpoolctl apply conf
+	printf '%s\n' 'default --core 4096' 't.late' >conf
+	gives 1 "*retune pool 'default'*core_size*" kpoolctl apply conf
 	has t.late state running || die "a refused line held up the next"
-	gives 0 '' sh -c 'echo t.late | kpoolctl apply -'
+}
+
+test_apply_forgets_history() {
+	everything='--core 1 --max 5 --queue 3 --keep-alive 2s --policy block --core-timeout --stall 3s'
+	fresh_default=$(settings default)
+	succeeds kpoolctl create t.fresh --max 2
+	printf '%s\n' "default $everything --no-eager" "t.a $everything --eager" 't.b --no-poll' t.c >conf
+	succeeds kpoolctl apply conf
+	is "$(settings default)" '1 5 3 2000 block 0 1 3000'
+	succeeds kpoolctl submit t.a nop
+	succeeds kpoolctl submit t.c sleep 1h --detach
+	succeeds kpoolctl shutdown t.c
+
+	# The pool that has to drain holds up no other.
+	printf '%s\n' 't.c --max 2' 't.b --max 2' 't.a --max 2' default >conf
+	kpoolctl apply conf >said &
+	eventually grep -q 'waiting for its 1 task' said
+	is "$(settings default)" "$fresh_default"
+	succeeds kpoolctl cancel t.c
+	wait $! || die "apply failed"
+	like "$(cat said)" "*'t.c': it has been shut down*'t.b': *fixed at creation"
+	for pool in t.a t.b t.c; do
+		is "$(values $pool state) $(settings $pool)" "running $(settings t.fresh)"
+	done
+	has t.a completed 1 || die "a pool that could be retuned was replaced"
+	gives 0 '' kpoolctl apply conf
+
+	succeeds kpoolctl set default --queue 1
+	gives 1 "*'default' cannot be made anew*" sh -c 'echo default --queue 2 --no-poll | kpoolctl apply -'
+	succeeds modprobe kpool_owner
+	succeeds sh -c 'echo t.a | kpoolctl apply --prune -'
+	is "$(cd /sys/class/kpool && echo *) $(settings default)" \
+		"default owner.stuck owner.tunable t.a $fresh_default"
+	succeeds sh -c 'echo owner.tunable --max 3 | kpoolctl apply -'
+	is "$(values owner.tunable core_size max_size queue_capacity)" '3 3 8'
+}
+
+test_apply_takes_files_as_people_save_them() {
+	first='t.a --max 2 --keep-alive 5m' second='t.b --policy block --stall 90s'
+	for text in "\357\273\277$first\r\n$second\r\n" "# one\r$first # two\r\r$second" \
+		"\357\273\277# one\n$first#two\n\357\273\277$second\n" \
+		"\t\"t.a\" --max=\"2\" --keep-alive '5min' \n t.b --policy 'BLOCK'\t--stall=90S # it's\n"; do
+		# shellcheck disable=SC2059 # the format is what makes the bytes
+		printf "$text" >conf
+		gives 0 '' kpoolctl apply conf
+		is "$(values t.a max_size keep_alive_ms) $(values t.b policy stall_ms)" '2 300000 block 90000'
+		clean_guest
+	done
+
+	printf 't.a\r\rt.b --max "2\r' >conf
+	gives 2 'kpoolctl: conf:3: the quote " is not closed*' kpoolctl apply conf
+	printf 't.a\r\nt.b --stall 5M\r\n' >conf
+	gives 2 "kpoolctl: conf:2: --stall must be*5min, not '5M'*" kpoolctl apply conf
+	printf '\377\376t\0.\0a\0\n\0' >conf
+	gives 2 'kpoolctl: conf:1: this is not UTF-8*UTF-16*' kpoolctl apply conf
+	[ ! -e /sys/class/kpool/t.a ]
 }
 
 test_prestart() {

@@ -18,6 +18,7 @@ static const char *const pieces[] = {
 	".", ".5", "ns", "us", "ms", "s", "m", "h", "d", "-", "_", "+", ",", " ", "  ", " *", "\t",
 	"\n", "\r", "\\", "\\n", "'", "\"", "#", "(", ")", " = ", "%s%n", "\033[2J", "\xc3\xa9",
 	"\xc3", "MD5", "MD5 (", HEX, "discard", "OLDEST", "name", "forever",
+	"min", "S", "\xef\xbb\xbf",
 };
 
 static const struct command *const commands[] = {
@@ -44,6 +45,9 @@ TEST(known_durations)
 		{ "90s", 0, 90000000000 }, { "1.5s", 0, 1500000000 }, { "500ms", 0, 500000000 },
 		{ "2m", 0, 120000000000 }, { "1h30m", 0, 5400000000000 }, { ".25us", 0, 250 },
 		{ "0.1ns", 0, 1 }, { "1.001s", 0, 1001000000 }, { "0", 0, 0 },
+		{ "5min", 0, 300000000000 }, { "90S", 0, 90000000000 }, { "2MS", 0, 2000000 },
+		{ "1Hour30MINS", 0, 5400000000000 }, { "3\u00b5s", 0, 3000 },
+		{ "1m1min", -EINVAL }, { "5mi", -EINVAL },
 		{ "90", -EDOM }, { "1.5", -EDOM }, { "1m30", -EDOM },
 		{ "", -EINVAL }, { "s", -EINVAL }, { "-1s", -EINVAL }, { "1 s", -EINVAL },
 		{ "1e3s", -EINVAL }, { "1..5s", -EINVAL }, { "1s1m", -EINVAL }, { "1M", -EINVAL },

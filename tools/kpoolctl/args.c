@@ -113,7 +113,7 @@ uint64_t duration_value(const char *what, const char *text, uint64_t min_ns, uin
 		misuse("%s: %s is ambiguous; add a unit, as in %sms, %ss or %sm", what, quote(text),
 		       text, text, text);
 	if (error || ns < min_ns)
-		misuse("%s must be a time from %s to %s, such as 500ms or 1.5s, not %s", what,
+		misuse("%s must be a time from %s to %s, such as 500ms, 1.5s or 5min, not %s", what,
 		       format_duration(min_ns).str, format_duration(max_ns).str, quote(text));
 	return ns;
 }

@@ -8,14 +8,15 @@
 static const struct unit {
 	const char *name;
 	uint64_t ns;
+	const char *longer[5];	/* as people also write it */
 } units[] = {
-	{ "d", 86400 * NSEC_PER_SEC },
-	{ "h", 3600 * NSEC_PER_SEC },
-	{ "m", 60 * NSEC_PER_SEC },
-	{ "s", NSEC_PER_SEC },
-	{ "ms", NSEC_PER_MSEC },
-	{ "us", NSEC_PER_USEC },
-	{ "ns", 1 },
+	{ "d", 86400 * NSEC_PER_SEC, { "day", "days" } },
+	{ "h", 3600 * NSEC_PER_SEC, { "hr", "hrs", "hour", "hours" } },
+	{ "m", 60 * NSEC_PER_SEC, { "min", "mins", "minute", "minutes" } },
+	{ "s", NSEC_PER_SEC, { "sec", "secs", "second", "seconds" } },
+	{ "ms", NSEC_PER_MSEC, { "msec", "msecs", "millisecond", "milliseconds" } },
+	{ "us", NSEC_PER_USEC, { "usec", "usecs", "\u00b5s", "\u03bcs" } },
+	{ "ns", 1, { "nsec", "nsecs" } },
 };
 
 int parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value)
@@ -32,11 +33,23 @@ int parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value)
 	return 0;
 }
 
+static bool spells(const char *typed, size_t length, const char *word)
+{
+	return strlen(word) == length && !strncasecmp(typed, word, length);
+}
+
+/* In any letter case; but a lone M is a month to systemd, and a million to others. */
 static const struct unit *find_unit(const char *name, size_t length)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (strlen(units[i].name) == length && !memcmp(name, units[i].name, length))
-			return &units[i];
+	if (length == 1 && *name == 'M')
+		return NULL;
+	for (const struct unit *unit = units; unit < units + ARRAY_SIZE(units); unit++) {
+		if (spells(name, length, unit->name))
+			return unit;
+		for (const char *const *word = unit->longer; *word; word++)
+			if (spells(name, length, *word))
+				return unit;
+	}
 	return NULL;
 }
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* create, set and apply: the commands that take a pool's settings. */
+/* create and set, and the plans that they share with apply. */
 #include "kpoolctl.h"
+#include "settings.h"
 
-#define CONFIG_FILE		"/etc/kpool.conf"
-#define MAX_LINE		1024
 #define DEFAULT_CAPACITY	1024
 #define DEFAULT_KEEP_ALIVE_MS	60000
 #define MAX_TIME_NS		(24 * 86400 * NSEC_PER_SEC)
@@ -20,8 +19,8 @@ enum {
 	OPT_CORE_TIMEOUT,
 	OPT_NO_CORE_TIMEOUT,
 	OPT_NO_POLL,
+	OPT_LOCAL,
 	OPT_PRESTART,
-	OPT_DRY_RUN,
 };
 
 #define SETTING_OPTIONS(...) OPTIONS(					\
@@ -46,14 +45,6 @@ enum {
 	" --stall TIME          log a queue that is stuck this long: 1ms to 24d, or never\n" \
 	" --[no-]eager          grow to --max before queueing\n"		\
 	" --[no-]core-timeout   let core workers leave after the keep-alive too\n"
-
-/* One pool, as a command or a line of a file asks for it. */
-struct plan {
-	char name[KPOOL_NAME_MAX + 1];
-	struct kpool_settings settings;
-	unsigned int fields;	/* those that were given */
-	bool prestart;
-};
 
 static uint32_t milliseconds_value(const char *what, const char *text, uint64_t min_ns)
 {
@@ -110,7 +101,8 @@ static unsigned int take_option(struct plan *plan, int option)
 		set_flag(settings, KPOOL_CORE_TIMEOUT, option == OPT_CORE_TIMEOUT);
 		return KPOOL_SET_CORE_TIMEOUT;
 	case OPT_NO_POLL:
-		settings->flags |= KPOOL_NO_POLL;
+	case OPT_LOCAL:
+		settings->flags |= option == OPT_LOCAL ? KPOOL_LOCAL : KPOOL_NO_POLL;
 		return 0;
 	default:
 		plan->prestart = true;
@@ -118,8 +110,7 @@ static unsigned int take_option(struct plan *plan, int option)
 	}
 }
 
-/* What is not given gets its value for a new pool. */
-static void parse_plan(int argc, char **argv, struct plan *plan)
+void parse_plan(int argc, char **argv, struct plan *plan)
 {
 	struct kpool_settings *settings = &plan->settings;
 	int option;
@@ -157,25 +148,34 @@ static void show_unchanged(int fd, const char *name)
 		      pool.settings.flags & KPOOL_CORE_TIMEOUT ? "" : "no-");
 }
 
-/* Returns the exit status. */
-static int carry_out(int fd, const struct plan *plan, bool may_create, bool may_retune)
+void plan_from(struct plan *plan, const struct kpool_settings *base)
 {
-	struct kpool_settings changes = plan->settings;
-	const char *action = "create";
-	char why[KPOOL_WHY_SIZE];
-	int error = -EEXIST;
+	struct kpool_settings *settings = &plan->settings;
+	unsigned int fields = plan->fields;
 
-	if (may_create)
-		error = kpool_pool_create(fd, plan->name, &plan->settings, why);
-	if (error == -EEXIST && may_retune) {
-		action = "retune";
-		changes.flags &= ~KPOOL_NO_POLL;
-		error = kpool_pool_set(fd, plan->name, &changes, plan->fields, why);
+	/* A pool of a fixed size stays one. */
+	if ((fields & KPOOL_SET_MAX_SIZE) && !(fields & KPOOL_SET_CORE_SIZE) &&
+	    base->core_size == base->max_size) {
+		settings->core_size = settings->max_size;
+		plan->fields |= KPOOL_SET_CORE_SIZE;
+	} else if (!(fields & KPOOL_SET_CORE_SIZE)) {
+		settings->core_size = base->core_size;
 	}
+	if (!(fields & KPOOL_SET_MAX_SIZE))
+		settings->max_size = base->max_size;
+	if (!(fields & KPOOL_SET_QUEUE_CAPACITY))
+		settings->queue_capacity = base->queue_capacity;
+	if (!(fields & KPOOL_SET_KEEP_ALIVE))
+		settings->keep_alive_ms = base->keep_alive_ms;
+	if (!(fields & KPOOL_SET_EAGER))
+		set_flag(settings, KPOOL_EAGER, base->flags & KPOOL_EAGER);
+}
+
+/* After the call that made or retuned the pool. Returns the exit status. */
+static int conclude(int fd, const struct plan *plan, const char *action, int error, const char *why)
+{
 	if (error == -EINVAL && *why) {
 		warnx("cannot %s pool '%s': %s", action, plan->name, why);
-		if (may_retune)
-			show_unchanged(fd, plan->name);
 		return EXIT_MISUSE;
 	}
 	if (!error && plan->prestart) {
@@ -187,12 +187,34 @@ static int carry_out(int fd, const struct plan *plan, bool may_create, bool may_
 	return error < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+int create_as_planned(int fd, const struct plan *plan)
+{
+	char why[KPOOL_WHY_SIZE];
+	int error = kpool_pool_create(fd, plan->name, &plan->settings, why);
+
+	return conclude(fd, plan, "create", error, why);
+}
+
+int retune_as_planned(int fd, const struct plan *plan)
+{
+	struct kpool_settings settings = plan->settings;
+	char why[KPOOL_WHY_SIZE];
+	int error, status;
+
+	settings.flags &= ~CREATION_FLAGS;
+	error = kpool_pool_set(fd, plan->name, &settings, plan->fields, why);
+	status = conclude(fd, plan, "retune", error, why);
+	if (status == EXIT_MISUSE)
+		show_unchanged(fd, plan->name);
+	return status;
+}
+
 static int create(int argc, char **argv)
 {
 	struct plan plan;
 
 	parse_plan(argc, argv, &plan);
-	return carry_out(open_device(NULL), &plan, true, false);
+	return create_as_planned(open_device(NULL), &plan);
 }
 
 const struct command create_command = {
@@ -205,9 +227,11 @@ const struct command create_command = {
 	"number of CPUs; the rest to --queue 1024 --keep-alive 1m --policy abort\n"
 	"--stall 1m.\n",
 	.options = SETTING_OPTIONS({ "no-poll", no_argument, NULL, OPT_NO_POLL },
+				   { "local", no_argument, NULL, OPT_LOCAL },
 				   { "prestart", no_argument, NULL, OPT_PRESTART }),
 	.option_help = SETTING_HELP
 	" --no-poll             never spin while waiting for work\n"
+	" --local               a queue for each CPU: faster, with no order among them\n"
 	" --prestart            start the core workers now\n",
 	.examples =
 	" kpoolctl create fixed --max 8\n"
@@ -218,104 +242,30 @@ const struct command create_command = {
 
 static int set(int argc, char **argv)
 {
+	struct kpool_info pool;
 	struct plan plan;
+	int fd, error;
 
 	parse_plan(argc, argv, &plan);
 	if (!plan.fields)
 		misuse("expected a setting to change");
-	return carry_out(open_device(NULL), &plan, false, true);
+	fd = open_device(NULL);
+	error = kpool_pool_info(fd, plan.name, &pool);
+	if (error)
+		fail(plan.name, "retune", error);
+	plan_from(&plan, &pool.settings);
+	return retune_as_planned(fd, &plan);
 }
 
 const struct command set_command = {
 	.name = "set",
 	.operands = "NAME",
 	.summary = "change a pool's settings, all at once or not at all",
+	.details = "Where --core equals --max, --max alone changes both.\n",
 	.options = SETTING_OPTIONS(),
 	.option_help = SETTING_HELP,
 	.examples =
 	" kpoolctl set default --core 8 --max 32\n"
 	" kpoolctl set jobs --policy caller-runs --no-eager\n",
 	.run = set,
-};
-
-/* Returns whether the line names a pool. */
-static bool parse_line(char *line, struct plan *plan)
-{
-	char *words[MAX_LINE / 2 + 3] = { "" };
-	int count = 1;
-
-	line[strcspn(line, "#")] = '\0';
-	while ((words[count] = strtok_r(NULL, " \t\r\n", &line)))
-		count++;
-	if (count == 1)
-		return false;
-
-	optind = 0;
-	current_command = &create_command;
-	parse_plan(count, words, plan);
-	return true;
-}
-
-static int read_plans(const char *path, struct plan plans[KPOOL_MAX_USER_POOLS])
-{
-	FILE *file = strcmp(path, "-") ? fopen(path, "r") : stdin;
-	char line[MAX_LINE + 2], *origin;
-	struct plan plan;
-	int count = 0;
-
-	for (size_t number = 1; file && fgets(line, sizeof(line), file); number++) {
-		if (asprintf(&origin, "%s:%zu", quote_if_needed(path), number) < 0)
-			err(EXIT_FAILURE, NULL);
-		misuse_origin = origin;
-		if (!strchr(line, '\n') && !feof(file))
-			misuse("a line is text of at most %d bytes", MAX_LINE);
-		if (parse_line(line, &plan)) {
-			for (int i = 0; i < count; i++)
-				if (!strcmp(plans[i].name, plan.name))
-					misuse("pool '%s' has a line already", plan.name);
-			if (count == KPOOL_MAX_USER_POOLS)
-				misuse("a file names at most %d pools", KPOOL_MAX_USER_POOLS);
-			plans[count++] = plan;
-		}
-		misuse_origin = NULL;
-		free(origin);
-	}
-	if (!file || ferror(file) || fclose(file))
-		err(EXIT_FAILURE, "%s", quote_if_needed(path));
-	return count;
-}
-
-static int apply(int argc, char **argv)
-{
-	struct plan plans[KPOOL_MAX_USER_POOLS];
-	int count, fd, status = EXIT_SUCCESS;
-	bool dry_run = false;
-
-	while (next_option(argc, argv))
-		dry_run = true;
-	count = read_plans(operands(argc, argv, 0, 1)[0] ?: CONFIG_FILE, plans);
-	if (dry_run || !count)
-		return EXIT_SUCCESS;
-
-	fd = open_device(NULL);
-	for (int i = 0; i < count; i++)
-		if (carry_out(fd, &plans[i], true, true))
-			status = EXIT_FAILURE;
-	return status;
-}
-
-const struct command apply_command = {
-	.name = "apply",
-	.operands = "[FILE]",
-	.summary = "create or retune the pools that a file lists",
-	.details =
-	"Each line of FILE (default: " CONFIG_FILE "; - for standard input) has a\n"
-	"pool's name and options of 'kpoolctl create'; # starts a comment. A pool that\n"
-	"exists gets the settings that its line gives. A malformed file changes nothing.\n",
-	.options = OPTIONS({ "dry-run", no_argument, NULL, OPT_DRY_RUN }),
-	.option_help = " --dry-run             only check the file\n",
-	.examples =
-	" kpoolctl apply\n"
-	" echo 'backup --max 2 --policy block' | kpoolctl apply -\n",
-	.run = apply,
 };
