@@ -73,6 +73,7 @@ install-kpoolctl: $(KPOOLCTL)
 	$(INSTALL_DATA) tools/kpoolctl/kpoolctl.bash $(DESTDIR)$(COMPLETION)
 	$(CONFIGURE) packaging/60-kpool.rules.in >$(O)/60-kpool.rules
 	$(INSTALL_DATA) $(O)/60-kpool.rules $(DESTDIR)$(UDEV_RULE)
+	$(INSTALL_DATA) -t $(DESTDIR)$(DATADIR)/kpool packaging/alerts.yml
 	$(INSTALL_DATA) packaging/kpool.sysusers $(DESTDIR)$(SYSUSERS)
 	test -e $(DESTDIR)/etc/kpool.conf || $(INSTALL_DATA) -t $(DESTDIR)/etc tools/kpoolctl/kpool.conf
 	$(call unless-staged,groupadd --system --force kpool)

@@ -162,6 +162,28 @@ test_submit_another_modules_operation() {
 	gives 2 '*takes 0 to 1048576 bytes*' kpoolctl submit default "$name" --input input
 }
 
+test_submit_shows_results() {
+	succeeds modprobe kpool_test_ops
+	trap 'rmmod kpool_test_ops' EXIT
+	succeeds kpoolctl create t.a --max 1 --queue 1
+	gives 0 'result 1' kpoolctl submit t.a whoami
+	gives 0 'request 1: result 0' kpoolctl submit t.a nop --verbose
+	gives 0 'request 1: result 2, output 6869?request 2: result 2, output 6869' \
+		kpoolctl submit t.a echo hi -v --count 2 --wait
+	gives 0 '{"request": 1, "result": 2, "error": null, "output": "6869"}' kpoolctl submit t.a echo hi --json
+
+	kpoolctl submit t.a sleep 1h --count 3 --json >lines &
+	eventually grep -q '"request": 3' lines
+	eventually running t.a 1
+	succeeds kpoolctl cancel t.a
+	wait $!
+	is "$? $(sort lines)" '1 {"request": 1, "result": -4, "error": "Interrupted system call", "output": ""}
+{"request": 2, "result": -125, "error": "Operation canceled", "output": ""}
+{"request": 3, "result": -11, "error": "Resource temporarily unavailable", "output": ""}'
+	gives 2 '*only one of*' kpoolctl submit t.a nop --raw --json
+	gives 2 '*detached request has no result*' kpoolctl submit t.a nop --detach --verbose
+}
+
 test_submit_misuse() {
 	succeeds kpoolctl create t.a
 	gives 1 "*no such operation 'nap'*kpoolctl ops*" kpoolctl submit t.a nap

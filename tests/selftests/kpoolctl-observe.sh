@@ -20,13 +20,13 @@ make_busy_pool() {
 test_list_for_an_ordinary_user() {
 	make_busy_pool
 	succeeds modprobe kpool_owner
-	like "$(squeezed as_nobody kpoolctl list)" 'NAME STATE CORE MAX QUEUE WORKERS ACTIVE QUEUED COMPLETED REJECTED
+	like "$(squeezed as_nobody kpoolctl list)" 'NAME STATE CORE MAX QUEUE WORKERS ACTIVE QUEUED COMPLETED REJECTED BLOCKED
 default running *
-owner.stuck running 1 1 unbounded 1 1 1 0 0
-owner.tunable running 2 2 8 0 0 0 0 0
-t.a running 1 2 1 2 2 1 3 4'
+owner.stuck running 1 1 unbounded 1 1 1 0 0 0
+owner.tunable running 2 2 8 0 0 0 0 0 0
+t.a running 1 2 1 2 2 1 3 4 0'
 	like "$(squeezed kpoolctl list -n -o name,OWNER,keep_alive_ms,eager)" 'default user*stuck driver 0s no*t.a user 90s no'
-	like "$(squeezed kpoolctl list -o +policy)" 'NAME*REJECTED POLICY*3 4 abort'
+	like "$(squeezed kpoolctl list -o +policy)" 'NAME*BLOCKED POLICY*3 4 0 abort'
 	like "$(squeezed as_nobody kpoolctl list --json)" \
 		'{*"pools": [[]*"name": "owner.stuck",*"queue_capacity": 4294967295,*"name": "t.a",*"eager": false,*'
 }
@@ -38,7 +38,7 @@ test_stat_has_all_of_sysfs() {
 	while read -r name value; do
 		case $name in
 		state | owner | policy) value="\"$value\"" ;;
-		eager | core_timeout) value=false ;;
+		eager | core_timeout | local) value=false ;;
 		oldest_queued_ms) value='[0-9]*' ;;
 		stall_ms) value=60000 ;;
 		*_histogram) value='\[' ;;
@@ -52,9 +52,12 @@ test_watch_shows_each_interval() {
 	make_busy_pool
 	succeeds modprobe kpool_owner
 	like "$(squeezed as_nobody kpoolctl watch -i 10ms -c 2)" \
-		'NAME WORKERS*RUN99
-default*owner.stuck 1 1 1 *t.a 2 2 1 *s 0 0 0 0 0 - - - -
-default*t.a 2 2 1 *s 0 0 0 0 0 - - - -'
+		'NAME WORKERS*RUN99 BLOCKED
+default*owner.stuck 1 1 1 *t.a 2 2 1 *s 0 0 0 0 0 - - - - 0
+default*t.a 2 2 1 *s 0 0 0 0 0 - - - - 0'
+
+	is "$(kpoolctl watch t.a --json -i 10ms -c 2 | sed 's/"\(time\|interval_s\|oldest_queued_ms\)": [0-9.]*/\1/g' | uniq -c | xargs)" \
+		'2 {time, interval_s, pools: [{name: t.a, pool_size: 2, active: 2, queued: 1, oldest_queued_ms, submitted_per_s: 0, done_per_s: 0, failed_per_s: 0, rejected_per_s: 0, discarded_per_s: 0, wait_p50_ns: null, wait_p99_ns: null, run_p50_ns: null, run_p99_ns: null, blocked: 0}]}'
 
 	kpoolctl watch t.a -n -i 100ms >lines 2>errors &
 	eventually test -s lines
@@ -70,7 +73,10 @@ default*t.a 2 2 1 *s 0 0 0 0 0 - - - -'
 test_metrics() {
 	make_busy_pool
 	succeeds modprobe kpool_owner
+	before=$(date +%s)
 	as_nobody kpoolctl metrics >text
+	stamp=$(sed -n 's/^kpool_metrics_timestamp_seconds //p' text)
+	is $((before - 1 <= stamp && stamp <= $(date +%s))) 1
 	while read -r line; do
 		grep -qxF "$line" text || die "missing: $line"
 	done <<-EOF
@@ -91,8 +97,8 @@ test_workers_and_interrupt() {
 	kpoolctl submit t.a sleep 1h 2>errors &
 	eventually running t.a 1
 	squeezed kpoolctl workers t.a >table
-	like "$(cat table)" "PID STATE S TIME TASK SUBMITTER COMMAND
-* running ? *s sleep $! kpoolctl*"
+	like "$(cat table)" "PID STATE S TIME TASK SUBMITTER USER CGROUP COMMAND
+* running ? *s sleep $! root / kpoolctl submit t.a sleep 1h*"
 	like "$(squeezed kpoolctl workers t.a --json)" "*\"elapsed_ms\": [0-9]*\"submitter\": $!,*"
 	eventually sh -c 'kpoolctl workers t.a | grep " idle "' >idle
 	gives 1 '*is running no task' kpoolctl interrupt t.a "$(awk '{ print $1 }' idle)"
@@ -101,6 +107,28 @@ test_workers_and_interrupt() {
 	interrupt_longest t.a
 	wait $!
 	like "$? $(cat errors)" '1 *1 of 1 request interrupted'
+}
+
+test_workers_names_a_submitter_that_is_gone() {
+	group='/sys/fs/cgroup/a "tenant"' program=$(printf 'a-name-of-over-15-bytes\033\377')
+	succeeds kpoolctl create t.a --max 1
+	succeeds mkdir "$group"
+	ln -s "$(command -v kpoolctl)" "$program"
+	# shellcheck disable=SC2016 # the inner shell's own
+	succeeds sh -c 'echo $$ >"$0/cgroup.procs" && exec unshare -pf "$@"' "$group" \
+		/usr/bin/setpriv --reuid 65534 --inh-caps +dac_override --ambient-caps +dac_override \
+		"./$program" submit t.a sleep 1h --count 2 --detach
+	eventually rmdir "$group"
+	eventually running t.a 1
+
+	command='./a-name-of-over-15-bytes[?][?] submit t.a sleep 1h --count 2 --detach'
+	like "$(squeezed kpoolctl workers -n t.a)" "* sleep [1-9]* nobody /a \"tenant\" $command"
+	like "$(squeezed unshare -pf kpoolctl workers -n t.a)" "0 * sleep - nobody /a * $command"
+	like "$(squeezed kpoolctl workers t.a --json | tr -d '\n')" \
+		"*\"uid\": 65534,\"user\": \"nobody\",\"cgroup\": \"/a ?\"tenant?\"\",\"command\": \"$command\"*"
+	succeeds kpoolctl set t.a --stall 1ms
+	eventually has t.a stalls 1
+	like "$(dmesg | tail -n 3)" '*in sleep for *uid 65534*a-name-of-over-15-bytes\\* submit*/a *tenant*'
 }
 
 test_cancel_clears_a_pool() {

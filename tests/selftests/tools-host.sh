@@ -131,6 +131,8 @@ test_other_programs_accept_real_output() {
 		kpoolctl list --json >list.json
 		kpoolctl stat default --json >stat.json
 		kpoolctl ops --json >ops.json
+		kpoolctl watch --json -i 10ms -c 2 >watch.lines
+		kpoolctl submit default hash /bin/busybox --count 2 --json >submit.lines
 		kpoolctl workers owner.stuck --json >workers.json
 		kpoolctl workers owner.tunable --json >no-workers.json'
 	gives 0 4 grep -c ^kpool_info text
@@ -138,6 +140,33 @@ test_other_programs_accept_real_output() {
 	for file in list stat ops workers no-workers; do
 		succeeds python3 -m json.tool $file.json
 	done
+	for file in watch submit; do
+		succeeds python3 -m json.tool --json-lines $file.lines
+	done
+	grep -v '^ *#' "$root/packaging/alerts.yml" | grep -o 'kpool_[a-z_]*' | while read -r metric; do
+		grep -q "^${metric}[{ ]" text || die "an alert needs $metric"
+	done
+}
+
+test_alerts_fire_for_what_they_name() {
+	succeeds "$(find_promtool)" test rules "$root/tests/selftests/alerts_test.yml"
+}
+
+test_32_bit_builds_have_64_bit_offsets() {
+	succeeds make -C "$root" O="$PWD" CFLAGS="-m32 -idirafter /usr/include/$(gcc -print-multiarch)" \
+		"$PWD/tools/kpoolctl/hasher.o" "$PWD/tools/libkpool/sysfs.o"
+	is "$(nm -uj tools/*/*.o | grep -E '^(open|lseek|scandir)(64)?$' | sort -u | xargs)" 'lseek64 open64 scandir64'
+}
+
+test_a_driver_gets_the_symbols_of_its_own_kernel() {
+	for kernel in 6.1.0-9-rt-x86_64 6.1.0-9-x86_64 6.1.0-8-rt-x86_64; do
+		install -D /dev/null kpool/kernel-$kernel/module/Module.symvers
+	done
+	# shellcheck disable=SC2016 # for make
+	printf 'include %s\nall: ; @echo $(KPOOL_SYMVERS)\n' "$root/packaging/kpool.mk" >Makefile
+	gives 0 ./kpool/kernel-6.1.0-9-x86_64/module/Module.symvers make -s KPOOL_DKMS_TREE=. KERNELRELEASE=6.1.0-9
+	gives 0 './kpool/kernel-6.1.0-9-rt-x86_64/*' make -s KPOOL_DKMS_TREE=. KERNELRELEASE=6.1.0-9-rt
+	gives 0 '' make -s KPOOL_DKMS_TREE=. KERNELRELEASE=6.1.0-8
 }
 
 run_tests

@@ -22,8 +22,12 @@ static bool read_line(FILE *file, char line[MAX_LINE + 1])
 		line[length++] = c;
 	}
 	line[length] = '\0';
-	if (c == '\r' && (c = getc(file)) != '\n')
-		ungetc(c, file);
+	if (c == '\r') {
+		int next = getc(file);
+
+		if (next != '\n')
+			ungetc(next, file);
+	}
 	return length || c != EOF;
 }
 

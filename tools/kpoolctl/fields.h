@@ -10,6 +10,7 @@ enum field_kind {
 	FIELD_SWITCH,
 	FIELD_LEVEL,		/* a number that rises and falls */
 	FIELD_MILLISECONDS,
+	FIELD_NANOSECONDS,
 	FIELD_COUNTER,		/* a number that only rises */
 };
 

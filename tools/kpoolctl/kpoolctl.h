@@ -76,6 +76,8 @@ int read_pools(const char *name, struct kpool_snapshot **pools);
 #define QUOTES_KEPT 4
 const char *quote(const char *text);
 const char *quote_if_needed(const char *text);
+/* For a table: puts ? over each byte that is no part of a printable character, as ps does. */
+char *make_printable(char *text);
 
 static inline void *must(void *allocated)
 {
@@ -98,10 +100,9 @@ static inline uint64_t now_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-static inline struct text format_quantile(const struct kpool_latency *latency, int percent)
+/* A quantile of a histogram, or 0 for none. */
+static inline struct text format_estimate(uint64_t ns)
 {
-	uint64_t ns = kpool_latency_quantile(latency, percent / 100.0);
-
 	/* The histogram knows nothing finer. */
 	if (ns < NSEC_PER_USEC)
 		return ns ? (struct text){ "<1us" } : (struct text){ "-" };

@@ -34,6 +34,8 @@ static void print_number(const struct field *field, const struct kpool_snapshot 
 		puts("+Inf");
 	else if (field->kind == FIELD_MILLISECONDS)
 		printf("%.15g\n", number / 1e3);
+	else if (field->kind == FIELD_NANOSECONDS)
+		printf("%.15g\n", number / 1e9);
 	else
 		printf("%" PRIu64 "\n", number);
 }
@@ -63,6 +65,8 @@ static int metrics(int argc, char **argv)
 	operands_only(argc, argv, 0, 0);
 	count = read_pools(NULL, &pools);
 
+	print_family("metrics_timestamp_seconds", "gauge", "when these figures were read");
+	printf("kpool_metrics_timestamp_seconds %jd\n", (intmax_t)time(NULL));
 	print_identities(pools, count);
 	for_each_field(field) {
 		if (!field->metric)

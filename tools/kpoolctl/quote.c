@@ -3,6 +3,7 @@
  * A user's text in a message: as a shell would take it back, and with nothing
  * that a terminal would obey. The choice of quotes is that of GNU coreutils.
  */
+#include <langinfo.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -85,4 +86,20 @@ const char *quote(const char *text)
 const char *quote_if_needed(const char *text)
 {
 	return needs_quotes(text) ? quote(text) : text;
+}
+
+char *make_printable(char *text)
+{
+	/* JSON is UTF-8 whatever the locale. */
+	bool utf8 = !strcmp(nl_langinfo(CODESET), "UTF-8");
+
+	for (char *c = text; *c;) {
+		size_t length = utf8 || !(*c & 0x80) ? printable(c) : 0;
+
+		if (length)
+			c += length;
+		else
+			*c++ = '?';
+	}
+	return text;
 }

@@ -4,7 +4,7 @@
 #include "kpoolctl.h"
 #include "table.h"
 
-#define DEFAULT_COLUMNS "name,state,core,max,queue,workers,active,queued,completed,rejected"
+#define DEFAULT_COLUMNS "name,state,core,max,queue,workers,active,queued,completed,rejected,blocked"
 #define MAX_COLUMNS 64
 
 static void add_field_column(struct libscols_table *table, const struct field *field)
@@ -33,6 +33,8 @@ static void add_field_cell(struct libscols_line *row, const struct field *field,
 		table_cell(row, number ? "yes" : "no");
 	else if (field->kind == FIELD_MILLISECONDS)
 		table_cell(row, "%s", format_duration(number * NSEC_PER_MSEC).str);
+	else if (field->kind == FIELD_NANOSECONDS)
+		table_cell(row, "%s", format_elapsed(number).str);
 	else
 		table_cell(row, "%" PRIu64, number);
 }
@@ -160,7 +162,7 @@ static void add_quantile_row(struct libscols_table *table, const char *what,
 	struct libscols_line *row = table_row(table);
 
 	table_cell(row, "%s_p%d", what, percent);
-	table_cell(row, "%s", format_quantile(latency, percent).str);
+	table_cell(row, "%s", format_estimate(kpool_latency_quantile(latency, percent / 100.0)).str);
 	table_cell(row, "estimated %s time that %d%% of tasks kept within", what, percent);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "kpoolctl.h"
+#include "outcome.h"
 
 #define MAX_COUNT	1000000000
 #define BATCH		256
@@ -17,7 +18,8 @@ enum { OPT_RAW = FIRST_LONG_OPTION };
 struct run {
 	const char *pool, *argument, *input_path, *file_path;
 	uint64_t count;
-	bool detach, wait, raw;
+	bool detach, wait;
+	enum style style;
 
 	int fd;
 	struct kpool_op_info op;
@@ -112,19 +114,6 @@ static void prepare(struct run *run, const char *op)
 		run->requests[i] = request;
 }
 
-static void print_output(const struct kpool_completion *completion, bool raw)
-{
-	const uint8_t *output = kpool_output(completion);
-
-	if (raw) {
-		fwrite(output, 1, completion->output_len, stdout);
-		return;
-	}
-	for (uint32_t i = 0; i < completion->output_len; i++)
-		printf("%02x", output[i]);
-	putchar('\n');
-}
-
 /* Offers up to @count requests and collects. Returns why the pool took no more, or 0. */
 static int exchange(struct run *run, unsigned int count, unsigned int min_completions)
 {
@@ -141,6 +130,9 @@ static int exchange(struct run *run, unsigned int count, unsigned int min_comple
 		.output_size = sizeof(output),
 	};
 
+	for (unsigned int i = 0; i < count; i++)
+		run->requests[i].cookie = run->offered + i + 1;
+	flush_output();	/* the call may take long */
 	kpool_exchange(run->fd, &batch);
 	if (min_completions && !batch.collected && batch.collect_error != -EINTR)
 		fail(run->pool, "collect from", batch.collect_error);
@@ -150,8 +142,7 @@ static int exchange(struct run *run, unsigned int count, unsigned int min_comple
 	for (unsigned int i = 0; i < batch.collected; i++) {
 		if (completions[i].result < 0)
 			run->failures[MIN(-(int64_t)completions[i].result, MAX_ERRNO)]++;
-		else if (completions[i].output_len)
-			print_output(&completions[i], run->raw);
+		print_outcome(&completions[i], run->style);
 	}
 	return batch.submit_error;
 }
@@ -179,7 +170,8 @@ static bool offer_all(struct run *run)
 		if (error == -EAGAIN) {
 			if (!run->rejected++)
 				explain(run->pool, "submit to", error);
-			run->offered++;
+			print_outcome(&(struct kpool_completion){ .cookie = ++run->offered,
+								  .result = error }, run->style);
 		} else if (error == -EBUSY && (run->in_flight || run->offered > room_made_at)) {
 			make_room(run);
 			room_made_at = run->offered;
@@ -222,6 +214,13 @@ static bool report_all(const struct run *run)
 	return failed;
 }
 
+static void choose_style(struct run *run, enum style style)
+{
+	if (run->style != STYLE_PLAIN && run->style != style)
+		misuse("give only one of --raw, --verbose and --json");
+	run->style = style;
+}
+
 static int submit(int argc, char **argv)
 {
 	struct run run = { .count = 1 };
@@ -236,10 +235,15 @@ static int submit(int argc, char **argv)
 			run.input_path = optarg;
 		else if (option == 'f')
 			run.file_path = optarg;
+		else if (option == OPT_RAW)
+			choose_style(&run, STYLE_RAW);
+		else if (option == 'v' || option == 'J')
+			choose_style(&run, option == 'v' ? STYLE_VERBOSE : STYLE_JSON);
 		run.detach |= option == 'd';
 		run.wait |= option == 'w';
-		run.raw |= option == OPT_RAW;
 	}
+	if (run.detach && (run.style == STYLE_VERBOSE || run.style == STYLE_JSON))
+		misuse("a detached request has no result for --verbose or --json to show");
 	words = operands(argc, argv, 2, 3);
 	run.pool = pool_name(words[0]);
 	run.argument = words[2];
@@ -259,13 +263,16 @@ const struct command submit_command = {
 	.summary = "run an operation in a pool",
 	.details =
 	"ARG is a time for sleep and spin, a file for hash, and the input itself for\n"
-	"other operations. Each output is printed in hexadecimal. The exit status is 1\n"
-	"unless every request succeeded. Ctrl-C cancels those that are not detached.\n",
+	"other operations. Each output is printed in hexadecimal; a request that has none\n"
+	"shows its result, unless that is 0. The exit status is 1 unless every request\n"
+	"succeeded. Ctrl-C cancels those that are not detached.\n",
 	.options = OPTIONS({ "count", required_argument, NULL, 'c' },
 			   { "detach", no_argument, NULL, 'd' },
 			   { "wait", no_argument, NULL, 'w' },
 			   { "input", required_argument, NULL, 'i' },
 			   { "file", required_argument, NULL, 'f' },
+			   { "verbose", no_argument, NULL, 'v' },
+			   { "json", no_argument, NULL, 'J' },
 			   { "raw", no_argument, NULL, OPT_RAW }),
 	.option_help =
 	" -c, --count N         submit N requests: 1 to 1000000000\n"
@@ -273,6 +280,8 @@ const struct command submit_command = {
 	" -w, --wait            wait for room in a saturated pool, whatever its policy\n"
 	" -i, --input FILE      take the input from FILE; - for standard input\n"
 	" -f, --file FILE       the file for an operation that needs one\n"
+	" -v, --verbose         print a line for each request, with its result and output\n"
+	" -J, --json            the same, each line as JSON\n"
 	"     --raw             print outputs as they are\n",
 	.examples =
 	" kpoolctl submit default sleep 2s\n"

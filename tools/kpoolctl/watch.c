@@ -14,14 +14,33 @@ struct sample {
 	uint64_t time;
 };
 
+enum unit { COUNT, AGE_MS, PER_SECOND, QUANTILE_NS };
+
 /* Widths are fixed, so that one interval lines up with the next. */
 static const struct {
-	const char *heading;
+	const char *heading, *key;
 	int width;
+	enum unit unit;
 } columns[] = {
-	{ "WORKERS", 7 }, { "ACTIVE", 6 }, { "QUEUED", 6 }, { "OLDEST", 6 },
-	{ "SUBMIT/s", 8 }, { "DONE/s", 7 }, { "FAIL/s", 6 }, { "REJECT/s", 8 }, { "DROP/s", 6 },
-	{ "WAIT50", 6 }, { "WAIT99", 6 }, { "RUN50", 6 }, { "RUN99", 6 },
+	{ "WORKERS", "pool_size", 7, COUNT },
+	{ "ACTIVE", "active", 6, COUNT },
+	{ "QUEUED", "queued", 6, COUNT },
+	{ "OLDEST", "oldest_queued_ms", 6, AGE_MS },
+	{ "SUBMIT/s", "submitted_per_s", 8, PER_SECOND },
+	{ "DONE/s", "done_per_s", 7, PER_SECOND },
+	{ "FAIL/s", "failed_per_s", 6, PER_SECOND },
+	{ "REJECT/s", "rejected_per_s", 8, PER_SECOND },
+	{ "DROP/s", "discarded_per_s", 6, PER_SECOND },
+	{ "WAIT50", "wait_p50_ns", 6, QUANTILE_NS },
+	{ "WAIT99", "wait_p99_ns", 6, QUANTILE_NS },
+	{ "RUN50", "run_p50_ns", 6, QUANTILE_NS },
+	{ "RUN99", "run_p99_ns", 6, QUANTILE_NS },
+	{ "BLOCKED", "blocked", 7, COUNT },
+};
+
+/* One pool's interval, by column. A rate is still a count of events. */
+struct figures {
+	uint64_t values[ARRAY_SIZE(columns)];
 };
 
 static struct sample take_sample(const char *name)
@@ -56,39 +75,79 @@ static const struct kpool_snapshot *earlier(const struct sample *before,
 	return &zero;
 }
 
-/* A rare event must not round to 0. */
-static void add_rate(struct libscols_line *row, uint64_t events, double seconds)
-{
-	double rate = events / seconds;
-
-	table_cell(row, rate < 10 ? "%.2g" : "%.0f", rate);
-}
-
-static void add_quantiles(struct libscols_line *row, const struct kpool_latency *old,
-			  struct kpool_latency latency)
+static uint64_t quantile_since(const struct kpool_latency *old, struct kpool_latency latency,
+			       double quantile)
 {
 	for (int i = 0; i < KPOOL_HISTOGRAM_BUCKETS; i++)
 		latency.buckets[i] -= old->buckets[i];
-	table_cell(row, "%s", format_quantile(&latency, 50).str);
-	table_cell(row, "%s", format_quantile(&latency, 99).str);
+	return kpool_latency_quantile(&latency, quantile);
 }
 
-static void add_pool(struct libscols_line *row, const struct kpool_snapshot *old,
-		     const struct kpool_snapshot *pool, double seconds)
+static struct figures measure(const struct sample *before, const struct kpool_snapshot *pool)
 {
-	table_cell(row, "%s", pool->name);
-	table_cell(row, "%" PRIu64, pool->pool_size);
-	table_cell(row, "%" PRIu64, pool->active);
-	table_cell(row, "%" PRIu64, pool->queued);
-	table_cell(row, "%s", format_elapsed(pool->oldest_queued_ms * NSEC_PER_MSEC).str);
-	add_rate(row, pool->submitted - old->submitted, seconds);
-	add_rate(row, pool->completed + pool->caller_ran - old->completed - old->caller_ran,
-		 seconds);
-	add_rate(row, pool->failed - old->failed, seconds);
-	add_rate(row, pool->rejected - old->rejected, seconds);
-	add_rate(row, pool->discarded - old->discarded, seconds);
-	add_quantiles(row, &old->wait, pool->wait);
-	add_quantiles(row, &old->run, pool->run);
+	const struct kpool_snapshot *old = earlier(before, pool);
+
+	return (struct figures){ {
+		pool->pool_size, pool->active, pool->queued, pool->oldest_queued_ms,
+		pool->submitted - old->submitted,
+		pool->completed + pool->caller_ran - old->completed - old->caller_ran,
+		pool->failed - old->failed,
+		pool->rejected - old->rejected,
+		pool->discarded - old->discarded,
+		quantile_since(&old->wait, pool->wait, 0.5),
+		quantile_since(&old->wait, pool->wait, 0.99),
+		quantile_since(&old->run, pool->run, 0.5),
+		quantile_since(&old->run, pool->run, 0.99),
+		pool->blocked,
+	} };
+}
+
+static double seconds_between(const struct sample *before, const struct sample *after)
+{
+	return (double)(after->time - before->time) / NSEC_PER_SEC;
+}
+
+static void add_figure(struct libscols_line *row, enum unit unit, uint64_t value, double seconds)
+{
+	if (unit == PER_SECOND)	/* a rare event must not round to 0 */
+		table_cell(row, value / seconds < 10 ? "%.2g" : "%.0f", value / seconds);
+	else if (unit == AGE_MS)
+		table_cell(row, "%s", format_elapsed(value * NSEC_PER_MSEC).str);
+	else if (unit == QUANTILE_NS)
+		table_cell(row, "%s", format_estimate(value).str);
+	else
+		table_cell(row, "%" PRIu64, value);
+}
+
+static void print_member(const char *key, enum unit unit, uint64_t value, double seconds)
+{
+	printf(", \"%s\": ", key);
+	if (unit == PER_SECOND)
+		printf("%.9g", value / seconds);
+	else if (unit == QUANTILE_NS && !value)
+		printf("null");
+	else
+		printf("%" PRIu64, value);
+}
+
+/* One line, so that a reader need not wait for the end. No pool's name needs escaping. */
+static void print_json(const struct sample *before, const struct sample *after)
+{
+	double seconds = seconds_between(before, after);
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	printf("{\"time\": %.3f, \"interval_s\": %.9g, \"pools\": [", now.tv_sec + now.tv_nsec / 1e9,
+	       seconds);
+	for (int pool = 0; pool < after->count; pool++) {
+		struct figures figures = measure(before, &after->pools[pool]);
+
+		printf("%s{\"name\": \"%s\"", pool ? ", " : "", after->pools[pool].name);
+		for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+			print_member(columns[i].key, columns[i].unit, figures.values[i], seconds);
+		putchar('}');
+	}
+	puts("]}");
 }
 
 /* Headings come first, and on a terminal again before they scroll away. */
@@ -102,7 +161,7 @@ static bool headings_due(const struct libscols_table *table, size_t rows)
 	return due;
 }
 
-static void print_interval(const struct sample *before, const struct sample *after, bool headings)
+static void print_table(const struct sample *before, const struct sample *after, bool headings)
 {
 	struct libscols_table *table = table_new("pools");
 
@@ -111,11 +170,16 @@ static void print_interval(const struct sample *before, const struct sample *aft
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		scols_column_set_whint(table_column(table, columns[i].heading, NULL,
 						    SCOLS_JSON_NUMBER), columns[i].width);
-	for (int i = 0; i < after->count; i++)
-		add_pool(table_row(table), earlier(before, &after->pools[i]), &after->pools[i],
-			 (double)(after->time - before->time) / NSEC_PER_SEC);
+	for (int pool = 0; pool < after->count; pool++) {
+		struct figures figures = measure(before, &after->pools[pool]);
+		struct libscols_line *row = table_row(table);
+
+		table_cell(row, "%s", after->pools[pool].name);
+		for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+			add_figure(row, columns[i].unit, figures.values[i],
+				   seconds_between(before, after));
+	}
 	table_finish(table);
-	flush_output();
 }
 
 static int start_timer(uint64_t interval)
@@ -132,7 +196,7 @@ static int watch(int argc, char **argv)
 {
 	uint64_t interval = NSEC_PER_SEC, count = UINT64_MAX, ticks;
 	struct sample before, after;
-	bool headings = true;
+	bool headings = true, json = false;
 	const char *name;
 	int option, timer;
 
@@ -142,6 +206,8 @@ static int watch(int argc, char **argv)
 						  MAX_INTERVAL_NS);
 		else if (option == 'c')
 			count = number_value("--count", optarg, 1, UINT32_MAX);
+		else if (option == 'J')
+			json = true;
 		else
 			headings = false;
 	}
@@ -153,7 +219,11 @@ static int watch(int argc, char **argv)
 		if (read(timer, &ticks, sizeof(ticks)) < 0)
 			err(EXIT_FAILURE, "cannot wait for the timer");
 		after = take_sample(name);
-		print_interval(&before, &after, headings);
+		if (json)
+			print_json(&before, &after);
+		else
+			print_table(&before, &after, headings);
+		flush_output();
 		free(before.pools);
 		before = after;
 	}
@@ -166,17 +236,17 @@ const struct command watch_command = {
 	.operands = "[NAME]",
 	.summary = "print rates and latencies at intervals, like vmstat",
 	.details =
-	"WORKERS, ACTIVE, QUEUED and OLDEST (the age of the queue's head) are as of the\n"
-	"end of the interval. DROP counts discarded tasks. WAIT50, WAIT99, RUN50 and\n"
-	"RUN99 are the interval's median and 99th percentile of wait and run time,\n"
-	"estimated to within a factor of two.\n",
-	.options = OPTIONS({ "interval", required_argument, NULL, 'i' },
-			   { "count", required_argument, NULL, 'c' },
-			   { "noheadings", no_argument, NULL, 'n' }),
+	"WORKERS, ACTIVE, QUEUED, OLDEST (the longest wait) and BLOCKED (submitters that\n"
+	"wait for room) are as of the end of the interval. DROP counts discarded tasks.\n"
+	"WAIT50, WAIT99, RUN50 and RUN99 are the interval's median and 99th percentile of\n"
+	"wait and run time, estimated to within a factor of two. JSON has one line for\n"
+	"each interval.\n",
+	.options = TABLE_OPTIONS({ "interval", required_argument, NULL, 'i' },
+				 { "count", required_argument, NULL, 'c' }),
 	.option_help =
 	" -i, --interval TIME   10ms to 1d (default: 1s)\n"
 	" -c, --count N         stop after N intervals\n"
-	" -n, --noheadings      leave out the headings\n",
+	TABLE_HELP,
 	.examples =
 	" kpoolctl watch\n"
 	" kpoolctl watch default --interval 500ms --count 20\n",
