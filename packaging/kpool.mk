@@ -6,10 +6,16 @@
 kpool-headers := $(dir $(lastword $(MAKEFILE_LIST)))
 subdir-ccflags-y += -I$(kpool-headers)
 
+# DKMS names a directory kernel-RELEASE-ARCH. No ARCH has a dash, so a match that has one
+# is of another kernel, whose release only begins like ours.
+KPOOL_DKMS_TREE ?= /var/lib/dkms
+kpool-dkms = $(KPOOL_DKMS_TREE)/kpool/kernel-$(KERNELRELEASE)-$(1)/module/Module.symvers
+kpool-arches = $(patsubst $(call kpool-dkms,%),%,$(wildcard $(call kpool-dkms,*)))
+
 # Where DKMS and "make install" leave the symbols of kpool.ko.
-KPOOL_SYMVERS ?= $(firstword $(wildcard \
-	/var/lib/dkms/kpool/kernel-$(KERNELRELEASE)-*/module/Module.symvers \
-	/lib/modules/$(KERNELRELEASE)/extra/kpool.symvers))
+KPOOL_SYMVERS ?= $(firstword \
+	$(foreach arch,$(kpool-arches),$(if $(findstring -,$(arch)),,$(call kpool-dkms,$(arch)))) \
+	$(wildcard /lib/modules/$(KERNELRELEASE)/extra/kpool.symvers))
 
 KBUILD_EXTRA_SYMBOLS += $(KPOOL_SYMVERS)
 
