@@ -11,13 +11,26 @@ endif
 subdir-ccflags-y := -I$(src)/module/include -I$(src)
 subdir-ccflags-$(CONFIG_KPOOL_DEV) += -DCONFIG_KPOOL_DEV=1
 subdir-ccflags-$(CONFIG_KPOOL_OPS) += -DCONFIG_KPOOL_OPS=1
+ccflags-y := -D'pr_fmt(fmt)="kpool: " fmt'
 
-kpool-objects = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/$(1)/*.c)))
+# Each object uses only those before it; tools/lint checks that none is in a loop.
+kpool-in-core := debug task times spin busy queue wait flush idle threads attr context trace shard run \
+	worker manager
+kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \
+	timers delayed cancel future group for_each config stats workers watchdog monitor \
+	lifecycle pool registry
+kpool-in-sysfs := settings counters sysfs
+kpool-in-dev := spares submitter client cookies request sweep op_table op_help submit collect manage \
+	workers file ioctl
+kpool-in-ops := load hash ops
+
+kpool-objects = $(patsubst %,module/$(1)/%.o,$(kpool-in-$(1)))
 
 obj-m := kpool.o
-kpool-y := $(foreach dir,module/core module/tasks module/stats module,$(call kpool-objects,$(dir)))
-kpool-$(CONFIG_KPOOL_DEV) += $(call kpool-objects,module/dev)
-kpool-$(CONFIG_KPOOL_OPS) += $(call kpool-objects,module/ops)
+kpool-y := $(foreach folder,core pool sysfs,$(call kpool-objects,$(folder)))
+kpool-$(CONFIG_KPOOL_DEV) += $(call kpool-objects,dev)
+kpool-$(CONFIG_KPOOL_OPS) += $(call kpool-objects,ops)
+kpool-y += module/main.o
 
 GCOV_PROFILE := $(KPOOL_GCOV)
 

@@ -6,7 +6,7 @@
 
 #include "dev/dev.h"
 #include "ops/ops.h"
-#include "registry.h"
+#include "sysfs/sysfs.h"
 
 #define KPOOL_AUTO	(-1)
 
@@ -25,6 +25,12 @@ MODULE_PARM_DESC(queue_capacity, "Tasks that may wait in it, 0 to 16777216 (defa
 static unsigned int keep_alive_ms = 60000;
 module_param(keep_alive_ms, uint, 0444);
 MODULE_PARM_DESC(keep_alive_ms, "How long its workers above core may be idle (default: 60000)");
+
+static const struct kpool_registry_ops kpool_upper_layers = {
+	.add = kpool_sysfs_add,
+	.remove = kpool_sysfs_remove,
+	.evict = kpool_dev_evict,
+};
 
 static struct kpool *__init kpool_create_default(void)
 {
@@ -45,9 +51,9 @@ static struct kpool *__init kpool_create_default(void)
 	config.core_size = core_size;
 	config.max_size = max_size;
 
-	pool = kpool_register(&config, "default", KPOOL_OWNER_USER, &why);
+	pool = kpool_create_for_user(&config, "default", &why);
 	if (why)
-		pr_err("kpool: %s\n", why);
+		pr_err("%s\n", why);
 	return pool;
 }
 
@@ -56,12 +62,12 @@ static int __init kpool_init(void)
 	struct kpool *default_pool;
 	int err;
 
-	err = kpool_core_init();
+	err = kpool_sysfs_init();
 	if (err)
 		return err;
-	err = kpool_registry_init(kpool_dev_evict);
+	err = kpool_registry_init(&kpool_upper_layers);
 	if (err)
-		goto exit_core;
+		goto exit_sysfs;
 	default_pool = kpool_create_default();
 	err = PTR_ERR_OR_ZERO(default_pool);
 	if (err)
@@ -78,8 +84,8 @@ exit_ops:
 	kpool_ops_exit();
 exit_registry:
 	kpool_registry_exit();
-exit_core:
-	kpool_core_exit();
+exit_sysfs:
+	kpool_sysfs_exit();
 	return err;
 }
 module_init(kpool_init);
@@ -89,7 +95,7 @@ static void __exit kpool_exit(void)
 	kpool_dev_exit();
 	kpool_ops_exit();
 	kpool_registry_exit();
-	kpool_core_exit();
+	kpool_sysfs_exit();
 }
 module_exit(kpool_exit);
 

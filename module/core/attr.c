@@ -1,101 +1,171 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Thread attributes: the priority and the CPUs of a pool's workers. */
+/* Giving workers their priority and their CPUs, and keeping them so. */
 
-#include <linux/cpuhotplug.h>
 #include <linux/sched/isolation.h>
+#include <linux/sched/prio.h>
 #include <uapi/linux/sched/types.h>
 
-#include "pool.h"
+#include "attr.h"
 
-static enum cpuhp_state kpool_hotplug_state;
 /* Neither nohz_full nor isolcpus: where kernel threads belong. */
 static struct cpumask kpool_housekeeping;
 
-void kpool_store_cpumask(struct kpool *pool, const struct cpumask *mask)
+void kpool_find_housekeeping(void)
 {
-	if (!mask) {
-		cpumask_copy(pool->cpus, &kpool_housekeeping);
-		return;
-	}
-	if (mask != pool->asked_cpus)
-		cpumask_copy(pool->asked_cpus, mask);
-	/* A mask of isolated CPUs alone can only be meant. */
-	if (!cpumask_and(pool->cpus, mask, &kpool_housekeeping))
-		cpumask_copy(pool->cpus, mask);
-}
-
-/* The pool's CPUs, unless none of them is online and staying so. */
-static const struct cpumask *kpool_usable_cpus(struct kpool *pool)
-{
-	int cpu;
-
-	for_each_cpu_and(cpu, pool->cpus, cpu_online_mask)
-		if (!cpu_dying(cpu))
-			return pool->cpus;
-	return &kpool_housekeeping;
-}
-
-void kpool_apply_attrs(struct kpool *pool, struct task_struct *thread, unsigned int fields)
-{
-	struct sched_attr attr = {
-		.sched_policy = pool->config.rt_priority ? SCHED_FIFO : SCHED_NORMAL,
-		.sched_priority = pool->config.rt_priority,
-		.sched_nice = pool->config.nice,
-	};
-
-	lockdep_assert_held(&pool->mutex);
-	if (fields & KPOOL_SET_PRIORITY)
-		WARN_ON_ONCE(sched_setattr_nocheck(thread, &attr));
-	/* Fails only if the last CPU has just gone; its return brings the mask back. */
-	if (fields & KPOOL_SET_CPUMASK)
-		set_cpus_allowed_ptr(thread, kpool_usable_cpus(pool));
-}
-
-/*
- * Left alone, the scheduler widens the mask of a thread whose last CPU goes, to
- * isolated CPUs too, and never narrows it again.
- */
-static int kpool_follow_cpus(unsigned int cpu, struct hlist_node *node)
-{
-	struct kpool *pool = hlist_entry(node, struct kpool, hotplug);
-	struct kpool_worker *worker;
-
-	mutex_lock(&pool->mutex);
-	if (pool->config.cpumask) {
-		list_for_each_entry(worker, &pool->workers, node)
-			kpool_apply_attrs(pool, worker->run.thread, KPOOL_SET_CPUMASK);
-	}
-	mutex_unlock(&pool->mutex);
-	return 0;
-}
-
-int kpool_watch_cpus(struct kpool *pool)
-{
-	return cpuhp_state_add_instance_nocalls(kpool_hotplug_state, &pool->hotplug);
-}
-
-void kpool_unwatch_cpus(struct kpool *pool)
-{
-	cpuhp_state_remove_instance_nocalls(kpool_hotplug_state, &pool->hotplug);
-}
-
-int kpool_attr_init(void)
-{
-	int state;
-
 	if (!cpumask_and(&kpool_housekeeping, housekeeping_cpumask(HK_TYPE_KTHREAD),
 			 housekeeping_cpumask(HK_TYPE_DOMAIN)))
 		cpumask_copy(&kpool_housekeeping, housekeeping_cpumask(HK_TYPE_KTHREAD));
-
-	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "kpool:online", kpool_follow_cpus,
-					kpool_follow_cpus);
-	if (state < 0)
-		return state;
-	kpool_hotplug_state = state;
-	return 0;
 }
 
-void kpool_attr_exit(void)
+int kpool_attrs_init(struct kpool_attrs *attrs)
 {
-	cpuhp_remove_multi_state(kpool_hotplug_state);
+	spin_lock_init(&attrs->lock);
+	return zalloc_cpumask_var(&attrs->cpus, GFP_KERNEL) &&
+	       zalloc_cpumask_var(&attrs->usable, GFP_KERNEL) ? 0 : -ENOMEM;
+}
+
+void kpool_attrs_free(struct kpool_attrs *attrs)
+{
+	free_cpumask_var(attrs->usable);
+	free_cpumask_var(attrs->cpus);
+}
+
+/* Either may be in use without a lock. A reader that gets a mix compares again later. */
+static void kpool_copy_mask(struct cpumask *to, const struct cpumask *from)
+{
+	data_race((cpumask_copy(to, from), 0));
+}
+
+static bool kpool_cpu_stays(int cpu)
+{
+	return cpu_online(cpu) && !cpu_dying(cpu);
+}
+
+static unsigned int kpool_count_staying(const struct cpumask *cpus)
+{
+	unsigned int count = 0;
+	int cpu;
+
+	for_each_cpu(cpu, cpus)
+		count += kpool_cpu_stays(cpu);
+	return count;
+}
+
+/* Workers get the pool's CPUs, unless none of them is online and staying so. */
+void kpool_attrs_follow_hotplug(struct kpool_attrs *attrs)
+{
+	spin_lock(&attrs->lock);
+	kpool_copy_mask(attrs->usable,
+			kpool_count_staying(attrs->cpus) ? attrs->cpus : &kpool_housekeeping);
+	WRITE_ONCE(attrs->nr_usable, kpool_count_staying(attrs->usable) ?: 1);
+	spin_unlock(&attrs->lock);
+}
+
+void kpool_attrs_set(struct kpool_attrs *attrs, const struct kpool_config *config,
+		     unsigned int fields)
+{
+	const struct cpumask *asked = config->cpumask ?: &kpool_housekeeping;
+
+	spin_lock(&attrs->lock);
+	attrs->nice = config->nice;
+	attrs->rt_priority = config->rt_priority;
+	WRITE_ONCE(attrs->bound, config->cpumask || (config->flags & KPOOL_LOCAL));
+	/* A mask of isolated CPUs alone can only be meant. */
+	if ((fields & KPOOL_SET_CPUMASK) && !cpumask_and(attrs->cpus, asked, &kpool_housekeeping))
+		cpumask_copy(attrs->cpus, asked);
+	spin_unlock(&attrs->lock);
+	kpool_attrs_follow_hotplug(attrs);
+}
+
+static void kpool_set_priority(const struct kpool_attr *attr, struct task_struct *thread)
+{
+	int prio = READ_ONCE(attr->prio);
+	struct sched_attr sched = {
+		.sched_policy = READ_ONCE(attr->policy),
+		.sched_priority = prio < MAX_RT_PRIO ? MAX_RT_PRIO - 1 - prio : 0,
+		.sched_nice = prio < MAX_RT_PRIO ? 0 : PRIO_TO_NICE(prio),
+	};
+
+	sched_setattr_nocheck(thread, &sched);
+}
+
+/* Fails only if the last CPU has just gone, and hotplug then comes by with another mask. */
+static void kpool_set_cpus(const struct kpool_attr *attr, struct task_struct *thread)
+{
+	set_cpus_allowed_ptr(thread, attr->cpus);
+}
+
+static void kpool_choose_cpus(struct kpool_attrs *attrs, struct kpool_attr *attr)
+{
+	bool pinned = attr->cpu >= 0 && kpool_cpu_usable(attrs, attr->cpu) &&
+		      kpool_cpu_stays(attr->cpu);
+
+	kpool_copy_mask(attr->cpus, pinned ? cpumask_of(attr->cpu) : attrs->usable);
+}
+
+/* Give a worker the pool's attributes: KPOOL_SET_PRIORITY, KPOOL_SET_CPUMASK. */
+void kpool_attr_apply(struct kpool_attrs *attrs, struct kpool_attr *attr,
+		      struct task_struct *thread, unsigned int fields)
+{
+	spin_lock(&attrs->lock);
+	if (fields & KPOOL_SET_PRIORITY) {
+		WRITE_ONCE(attr->policy, attrs->rt_priority ? SCHED_FIFO : SCHED_NORMAL);
+		WRITE_ONCE(attr->prio, attrs->rt_priority ? MAX_RT_PRIO - 1 - attrs->rt_priority :
+							    NICE_TO_PRIO(attrs->nice));
+	}
+	if (fields & KPOOL_SET_CPUMASK)
+		kpool_choose_cpus(attrs, attr);
+	spin_unlock(&attrs->lock);
+
+	if (fields & KPOOL_SET_PRIORITY)
+		kpool_set_priority(attr, thread);
+	if (fields & KPOOL_SET_CPUMASK)
+		kpool_set_cpus(attr, thread);
+}
+
+/* The thread goes there before its next task. */
+void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu)
+{
+	spin_lock(&attrs->lock);
+	attr->cpu = cpu;
+	kpool_choose_cpus(attrs, attr);
+	spin_unlock(&attrs->lock);
+}
+
+/* The calling worker is to stay as it is now. */
+void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
+{
+	spin_lock(&attrs->lock);
+	WRITE_ONCE(attr->policy, data_race(current->policy));
+	WRITE_ONCE(attr->prio, data_race(current->normal_prio));
+	attr->memalloc = current->flags & KPOOL_MEMALLOC_FLAGS;
+	kpool_copy_mask(attr->cpus, &current->cpus_mask);
+	spin_unlock(&attrs->lock);
+}
+
+/* A cpuset partition changes the masks of all kernel threads alike, kthreadd's too. */
+static void kpool_follow_cpuset(struct kpool_attrs *attrs, struct kpool_attr *attr)
+{
+	spin_lock(&attrs->lock);
+	rcu_read_lock();
+	if (!attrs->bound && data_race(cpumask_equal(attr->cpus, attrs->usable) &&
+				       cpumask_equal(&current->cpus_mask,
+						     &rcu_dereference(current->real_parent)->cpus_mask)))
+		kpool_copy_mask(attr->cpus, &current->cpus_mask);
+	rcu_read_unlock();
+	spin_unlock(&attrs->lock);
+}
+
+/* Undo what a task, or anyone else, did to the calling worker. */
+void kpool_attr_restore(struct kpool_attrs *attrs, struct kpool_attr *attr)
+{
+	int tries;
+
+	current->flags = (current->flags & ~KPOOL_MEMALLOC_FLAGS) | attr->memalloc;
+	kpool_follow_cpuset(attrs, attr);
+	/* The first may undo a retune that came meanwhile. */
+	for (tries = 0; tries < 2 && kpool_attr_differs(attr); tries++) {
+		kpool_set_priority(attr, current);
+		kpool_set_cpus(attr, current);
+	}
 }

@@ -1,135 +1,192 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The manager: one work item for each pool, which starts threads and joins those
- * that left. It may stall for as long as memory is short, so no task waits for it
- * while the pool has a thread.
+ * The manager: one work item that starts a pool's threads, and one that joins those that
+ * left. Either may stall, for memory or for a CPU, so no task waits for them while the pool
+ * has a thread, and neither waits for the other.
  */
 
-#include <linux/kthread.h>
-#include <linux/sched/task.h>
+#include <linux/cpuhotplug.h>
+#include <linux/log2.h>
 #include <linux/slab.h>
 
-#include "pool.h"
+#include "manager.h"
+#include "shard.h"
 
-#define KPOOL_MIN_BACKOFF	DIV_ROUND_UP(HZ, 100)
-#define KPOOL_MAX_BACKOFF	HZ
+static enum cpuhp_state kpool_hotplug_state;
 
-struct workqueue_struct *kpool_wq;
-
-void kpool_kick_manager(struct kpool *pool)
+/* Any shard may come to have a record for each thread. Without the memory, it is only slower. */
+static void kpool_grow_busy_tables(struct kpool_base *base)
 {
-	kpool_assert_locked(pool);
-	mod_delayed_work(kpool_wq, &pool->manager, 0);
-}
+	struct kpool_thread_counts counts;
+	struct hlist_head *buckets;
+	struct kpool_shard *shard;
+	unsigned int bits;
 
-static bool kpool_backing_off(const struct kpool *pool)
-{
-	return pool->backoff && time_before(jiffies, pool->retry_at);
-}
-
-/* A thread has reached the worker loop, or with @err never will. */
-void kpool_start_ended(struct kpool *pool, int err)
-{
-	pool->starting--;
-	if (!err) {
-		pool->threads++;
-		pool->count.threads_created++;
-		pool->backoff = 0;
-	} else {
-		pool->count.spawn_failures++;
-		pool->spawn_error = err < 0 ? err : -EINVAL;
-		/* Starts that fail together double the pause once. */
-		if (!kpool_backing_off(pool)) {
-			pool->backoff = clamp_t(unsigned long, 2 * pool->backoff,
-						KPOOL_MIN_BACKOFF, KPOOL_MAX_BACKOFF);
-			pool->retry_at = jiffies + pool->backoff;
-		}
+	kpool_threads_count(&base->threads, &counts);
+	bits = order_base_2(kpool_is_local(base) ? counts.alive / 4 : counts.alive * 2);
+	kpool_for_each_shard(shard, base) {
+		if (bits <= shard->busy.bits)
+			continue;
+		buckets = kcalloc(BIT(bits), sizeof(*buckets), GFP_KERNEL | __GFP_NOWARN);
+		if (!buckets)
+			return;
+		__kpool_shard_lock(shard);
+		buckets = kpool_busy_rehash(&shard->busy, buckets, bits);
+		__kpool_shard_unlock(shard);
+		kfree(buckets);
 	}
-	/* kpool_start() waits for a reclaim pool's first thread. */
-	if (pool->fixed_flags & KPOOL_MEM_RECLAIM)
-		wake_up_all(&pool->events);
 }
 
-static int kpool_create_thread(struct kpool *pool)
+static void kpool_start_thread(struct kpool_manager *manager, struct kpool_shard *home,
+			       u32 generation)
 {
-	struct kpool_worker *worker = kzalloc(sizeof(*worker), GFP_KERNEL);
-	struct task_struct *thread;
+	struct kpool_base *base = &manager->base;
+	struct kpool_worker *worker;
 
-	if (!worker)
-		return -ENOMEM;
-	thread = kthread_create(kpool_worker_main, worker, "kpool/%s:%u", pool->name,
-				pool->next_worker_id);
-	if (IS_ERR(thread)) {
-		kfree(worker);
-		return PTR_ERR(thread);
+	kpool_grow_busy_tables(base);
+	worker = kpool_worker_create(home, manager->next_id, generation);
+	if (IS_ERR(worker)) {
+		kpool_thread_started(&base->threads, PTR_ERR(worker));
+		kpool_thread_joined(&base->threads);
+		return;
 	}
+	manager->next_id++;
 
-	pool->next_worker_id++;
-	worker->pool = pool;
-	worker->run.thread = get_task_struct(thread);
-	worker->run.on_worker = true;
-	worker->stage = KPOOL_WORKER_STARTING;
-	init_waitqueue_entry(&worker->wait, thread);
-	wake_up_process(thread);
-	return 0;
+	/* Before it first runs, or a real-time worker would start behind all other load. */
+	mutex_lock(&manager->mutex);
+	list_add_tail(&worker->node, &manager->workers);
+	kpool_attr_apply(&base->attrs, &worker->attr, worker->context.run.thread,
+			 KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+	mutex_unlock(&manager->mutex);
+	wake_up_process(worker->context.run.thread);
 }
 
-/* Each step does one thing, and returns false if there was nothing to do. */
-static bool kpool_spawn_step(struct kpool *pool)
-	__must_hold(&pool->idle.lock)
+static void kpool_starter(struct work_struct *work)
 {
-	int err;
+	struct kpool_manager *manager = container_of(to_delayed_work(work), struct kpool_manager,
+						     base.threads.starter);
+	struct kpool_base *base = &manager->base;
 
-	if (pool->threads + pool->starting >= pool->size)
-		return false;
-	if (kpool_backing_off(pool)) {
-		queue_delayed_work(kpool_wq, &pool->manager,
-				   max_t(long, pool->retry_at - jiffies, 1));
-		return false;
-	}
+	for (;;) {
+		bool wanted;
+		struct kpool_shard *home = base->ops->place_thread(base, &wanted);
+		u32 generation;
 
-	pool->starting++;
-	pool->unjoined++;
-	kpool_unlock(pool);
-	err = kpool_create_thread(pool);
-	kpool_lock(pool);
-	if (err) {
-		pool->unjoined--;
-		kpool_start_ended(pool, err);
+		if (!kpool_thread_reserve(&base->threads, wanted, &generation))
+			break;
+		kpool_start_thread(manager, home, generation);
 	}
-	return true;
 }
 
-static bool kpool_join_step(struct kpool *pool)
-	__must_hold(&pool->idle.lock)
+static void kpool_joiner(struct work_struct *work)
+{
+	struct kpool_manager *manager = container_of(work, struct kpool_manager, base.threads.joiner);
+	struct kpool_base *base = &manager->base;
+	struct list_head *link;
+
+	while ((link = kpool_thread_to_join(&base->threads))) {
+		struct kpool_worker *worker = list_entry(link, struct kpool_worker, exited);
+
+		mutex_lock(&manager->mutex);
+		list_del(&worker->node);
+		mutex_unlock(&manager->mutex);
+		kpool_worker_destroy(worker);
+		kpool_thread_joined(&base->threads);
+		cond_resched();
+	}
+	base->ops->rebalance(base);
+}
+
+/* Give every worker the pool's KPOOL_SET_PRIORITY or KPOOL_SET_CPUMASK. Needs the mutex. */
+void kpool_manager_apply(struct kpool_manager *manager, unsigned int fields)
 {
 	struct kpool_worker *worker;
 
-	worker = list_first_entry_or_null(&pool->leavers, struct kpool_worker, node);
-	if (!worker)
-		return false;
-	list_del(&worker->node);
-	kpool_unlock(pool);
-
-	/* Returns only when the thread has left this module's code. */
-	kthread_stop(worker->run.thread);
-	put_task_struct(worker->run.thread);
-	kfree(worker);
-	cond_resched();
-
-	kpool_lock(pool);
-	pool->unjoined--;
-	return true;
+	lockdep_assert_held(&manager->mutex);
+	if (!(fields & (KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK)))
+		return;
+	list_for_each_entry(worker, &manager->workers, node) {
+		kpool_attr_apply(&manager->base.attrs, &worker->attr, worker->context.run.thread,
+				 fields);
+		cond_resched();
+	}
 }
 
-void kpool_manager(struct work_struct *work)
+/* How many workers have a CPU or want one, up to @enough. The newest are the likeliest. */
+unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned int enough)
 {
-	struct kpool *pool = container_of(to_delayed_work(work), struct kpool, manager);
+	struct kpool_worker *worker;
+	unsigned int awake = 0;
 
-	kpool_lock(pool);
-	/* Joins first: they free memory, and cannot pile up behind a stream of starts. */
-	while (kpool_join_step(pool) || kpool_spawn_step(pool))
-		;
-	kpool_unlock(pool);
-	kpool_try_terminate(pool);
+	mutex_lock(&manager->mutex);
+	list_for_each_entry_reverse(worker, &manager->workers, node) {
+		awake += task_is_running(worker->context.run.thread);
+		if (awake == enough)
+			break;
+	}
+	mutex_unlock(&manager->mutex);
+	return awake;
+}
+
+/*
+ * Left alone, the scheduler widens the mask of a thread whose last CPU goes, to isolated
+ * CPUs too, and never narrows it again.
+ */
+static int kpool_follow_cpus(unsigned int cpu, struct hlist_node *node)
+{
+	struct kpool_manager *manager = hlist_entry(node, struct kpool_manager, hotplug);
+
+	mutex_lock(&manager->mutex);
+	kpool_attrs_follow_hotplug(&manager->base.attrs);
+	if (manager->base.attrs.bound)
+		kpool_manager_apply(manager, KPOOL_SET_CPUMASK);
+	mutex_unlock(&manager->mutex);
+	return 0;
+}
+
+void kpool_manager_init(struct kpool_manager *manager)
+{
+	mutex_init(&manager->mutex);
+	INIT_LIST_HEAD(&manager->workers);
+	kpool_threads_init(&manager->base.threads, kpool_starter, kpool_joiner);
+}
+
+int kpool_manager_start(struct kpool_manager *manager)
+{
+	int err = cpuhp_state_add_instance_nocalls(kpool_hotplug_state, &manager->hotplug);
+
+	return err ?: kpool_follow_cpus(0, &manager->hotplug);
+}
+
+/* The pool has terminated. */
+void kpool_manager_stop(struct kpool_manager *manager)
+{
+	kpool_threads_exit(&manager->base.threads);
+	cpuhp_state_remove_instance_nocalls(kpool_hotplug_state, &manager->hotplug);
+}
+
+int kpool_manager_setup(void)
+{
+	int state;
+
+	kpool_context_setup();
+	kpool_find_housekeeping();
+	kpool_wq = alloc_workqueue("kpool", WQ_UNBOUND, 0);
+	if (!kpool_wq)
+		return -ENOMEM;
+
+	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "kpool:online", kpool_follow_cpus,
+					kpool_follow_cpus);
+	if (state < 0) {
+		destroy_workqueue(kpool_wq);
+		return state;
+	}
+	kpool_hotplug_state = state;
+	return 0;
+}
+
+void kpool_manager_teardown(void)
+{
+	cpuhp_remove_multi_state(kpool_hotplug_state);
+	destroy_workqueue(kpool_wq);
 }

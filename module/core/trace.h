@@ -8,31 +8,31 @@
 
 #include <linux/tracepoint.h>
 
-#include "pool.h"
+#include "base.h"
 
-TRACE_EVENT(kpool_submit,
-	TP_PROTO(const struct kpool *pool, const struct kpool_task *task),
-	TP_ARGS(pool, task),
+DECLARE_EVENT_CLASS(kpool_task,
+	TP_PROTO(const struct kpool_base *pool, const void *task, const void *run),
+	TP_ARGS(pool, task, run),
 	TP_STRUCT__entry(
 		__array(char, pool, KPOOL_NAME_MAX + 1)
 		__field(const void *, task)
 		__field(const void *, run)
-		__field(unsigned int, active)
-		__field(unsigned int, queued)
 	),
 	TP_fast_assign(
 		memcpy(__entry->pool, pool->name, sizeof(__entry->pool));
 		__entry->task = task;
-		__entry->run = task->run;
-		__entry->active = pool->active;
-		__entry->queued = pool->queued;
+		__entry->run = run;
 	),
-	TP_printk("pool=%s task=%p run=%ps active=%u queued=%u", __entry->pool, __entry->task,
-		  __entry->run, __entry->active, __entry->queued)
+	TP_printk("pool=%s task=%p run=%ps", __entry->pool, __entry->task, __entry->run)
+);
+
+DEFINE_EVENT(kpool_task, kpool_submit,
+	TP_PROTO(const struct kpool_base *pool, const void *task, const void *run),
+	TP_ARGS(pool, task, run)
 );
 
 TRACE_EVENT(kpool_reject,
-	TP_PROTO(const struct kpool *pool, const struct kpool_task *task, int error),
+	TP_PROTO(const struct kpool_base *pool, const struct kpool_task *task, int error),
 	TP_ARGS(pool, task, error),
 	TP_STRUCT__entry(
 		__array(char, pool, KPOOL_NAME_MAX + 1)
@@ -50,24 +50,13 @@ TRACE_EVENT(kpool_reject,
 		  __entry->error)
 );
 
-TRACE_EVENT(kpool_start,
-	TP_PROTO(const struct kpool *pool, const struct kpool_run *run),
-	TP_ARGS(pool, run),
-	TP_STRUCT__entry(
-		__array(char, pool, KPOOL_NAME_MAX + 1)
-		__field(const void *, task)
-		__field(const void *, run)
-	),
-	TP_fast_assign(
-		memcpy(__entry->pool, pool->name, sizeof(__entry->pool));
-		__entry->task = run->task;
-		__entry->run = run->run;
-	),
-	TP_printk("pool=%s task=%p run=%ps", __entry->pool, __entry->task, __entry->run)
+DEFINE_EVENT(kpool_task, kpool_start,
+	TP_PROTO(const struct kpool_base *pool, const void *task, const void *run),
+	TP_ARGS(pool, task, run)
 );
 
 TRACE_EVENT(kpool_end,
-	TP_PROTO(const struct kpool *pool, const struct kpool_run *run, int result),
+	TP_PROTO(const struct kpool_base *pool, const struct kpool_run *run, int result),
 	TP_ARGS(pool, run, result),
 	TP_STRUCT__entry(
 		__array(char, pool, KPOOL_NAME_MAX + 1)
@@ -86,7 +75,7 @@ TRACE_EVENT(kpool_end,
 );
 
 DECLARE_EVENT_CLASS(kpool_worker,
-	TP_PROTO(const struct kpool *pool),
+	TP_PROTO(const struct kpool_base *pool),
 	TP_ARGS(pool),
 	TP_STRUCT__entry(
 		__array(char, pool, KPOOL_NAME_MAX + 1)
@@ -94,18 +83,18 @@ DECLARE_EVENT_CLASS(kpool_worker,
 	),
 	TP_fast_assign(
 		memcpy(__entry->pool, pool->name, sizeof(__entry->pool));
-		__entry->threads = pool->threads;
+		__entry->threads = data_race(pool->threads.counts.working);
 	),
 	TP_printk("pool=%s threads=%u", __entry->pool, __entry->threads)
 );
 
 DEFINE_EVENT(kpool_worker, kpool_worker_start,
-	TP_PROTO(const struct kpool *pool),
+	TP_PROTO(const struct kpool_base *pool),
 	TP_ARGS(pool)
 );
 
 DEFINE_EVENT(kpool_worker, kpool_worker_exit,
-	TP_PROTO(const struct kpool *pool),
+	TP_PROTO(const struct kpool_base *pool),
 	TP_ARGS(pool)
 );
 
@@ -116,15 +105,15 @@ TRACE_DEFINE_ENUM(KPOOL_TIDYING);
 TRACE_DEFINE_ENUM(KPOOL_TERMINATED);
 
 TRACE_EVENT(kpool_state,
-	TP_PROTO(const struct kpool *pool),
-	TP_ARGS(pool),
+	TP_PROTO(const struct kpool_base *pool, enum kpool_state state),
+	TP_ARGS(pool, state),
 	TP_STRUCT__entry(
 		__array(char, pool, KPOOL_NAME_MAX + 1)
 		__field(unsigned int, state)
 	),
 	TP_fast_assign(
 		memcpy(__entry->pool, pool->name, sizeof(__entry->pool));
-		__entry->state = pool->state;
+		__entry->state = state;
 	),
 	TP_printk("pool=%s state=%s", __entry->pool,
 		  __print_symbolic(__entry->state,

@@ -1,275 +1,322 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A worker thread: it takes ready tasks until the pool has more threads than workers. */
+/*
+ * A worker thread: it takes tasks until the pool has too many threads. It holds the lock of
+ * the shard that it serves, but for callbacks and sleep.
+ */
 
-#include <linux/export.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
 
 #include "run.h"
-#include "trace.h"
+#include "worker.h"
 
-static void kpool_unlist_idle(struct kpool_worker *worker)
+static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *to)
 {
-	list_del(&worker->wait.entry);
-	WRITE_ONCE(worker->woken, true);
+	struct kpool_shard *from = worker->context.shard;
+
+	if (from == to)
+		return;
+	if (from == worker->home)
+		kpool_idle_count_away(&from->idle, 1);
+	WRITE_ONCE(worker->context.shard, to);
+	kpool_shard_unlock(from);
+	kpool_shard_lock_to_work(to);
+	if (to == worker->home)
+		kpool_idle_count_away(&to->idle, -1);
 }
 
-/*
- * An interrupt that has woken an idle CPU need not wake a second one for the worker.
- * This is the hint that workqueues give: the scheduler checks it, and may do otherwise.
- */
-static void kpool_prefer_this_cpu(struct task_struct *thread)
+/* A thief takes no task away: it works at the victim's queue until that is empty. */
+static void kpool_worker_steal(struct kpool_worker *worker, struct kpool_shard *victim)
 {
-#ifdef CONFIG_SMP
-	int cpu = raw_smp_processor_id();
-
-	if (is_idle_task(current) && cpumask_test_cpu(cpu, &thread->cpus_mask))
-		WRITE_ONCE(thread->wake_cpu, cpu);
-#endif
+	kpool_worker_move(worker, victim);
+	kpool_shard_ask_again(victim);
 }
 
-/*
- * Pick the newest idle worker to search. It is woken after the unlock, so that it
- * does not run into the lock; by then it may have seen ->woken, run the task and
- * gone, and the pool with it. RCU keeps its task_struct, and a stray wake-up harms
- * no sleeper.
- */
-struct task_struct *kpool_recruit(struct kpool *pool)
-	__acquires(RCU)
+/* Workers spread evenly, but where they are too few for that, they go where the work is. */
+static bool kpool_is_better_home(struct kpool_shard *shard, struct kpool_shard *home)
 {
-	struct kpool_worker *worker = list_first_entry(&pool->idle.head, struct kpool_worker,
-						       wait.entry);
+	const struct kpool_attrs *attrs = &home->base->attrs;
 
-	kpool_unlist_idle(worker);
-	pool->searching++;
-	rcu_read_lock();
-	return worker->run.thread;
+	if (!kpool_cpu_usable(attrs, shard->cpu) || !cpu_online(shard->cpu))
+		return false;
+	return !kpool_cpu_usable(attrs, home->cpu) || !cpu_online(home->cpu) ||
+	       READ_ONCE(home->idle.residents) > shard->idle.residents + 1 ||
+	       (!shard->idle.residents && (u32)jiffies - READ_ONCE(home->last_begin) > 1);
 }
 
-void kpool_wake_recruit(struct task_struct *thread)
-	__releases(RCU)
+/* The shard that it has served is empty. */
+static void kpool_worker_go_home(struct kpool_worker *worker)
 {
-	kpool_prefer_this_cpu(thread);
-	wake_up_process(thread);
-	rcu_read_unlock();
-}
+	struct kpool_shard *shard = worker->context.shard, *home = worker->home;
 
-/* The size fell. Sleeping threads leave first, oldest first; others when they notice. */
-void kpool_dismiss_idle(struct kpool *pool)
-{
-	while (pool->threads > pool->size && !list_empty(&pool->idle.head)) {
-		struct kpool_worker *worker = list_last_entry(&pool->idle.head, struct kpool_worker,
-							      wait.entry);
-
-		kpool_unlist_idle(worker);
-		worker->dismissed = true;
-		pool->threads--;
-		wake_up_process(worker->run.thread);
+	if (!kpool_is_better_home(shard, home)) {
+		kpool_worker_move(worker, home);
+		return;
 	}
+	kpool_idle_count_resident(&shard->idle, 1);
+	worker->home = shard;
+	kpool_shard_unlock(shard);
+
+	__kpool_shard_lock(home);
+	kpool_idle_count_away(&home->idle, -1);
+	kpool_idle_count_resident(&home->idle, -1);
+	__kpool_shard_unlock(home);
+	kpool_attr_pin(&shard->base->attrs, &worker->attr, shard->cpu);
+	kpool_shard_lock_to_work(shard);
 }
 
-/* Sleep until woken to search, or dismissed. */
-static void kpool_worker_sleep(struct kpool_worker *worker)
-	__must_hold(&worker->pool->idle.lock)
+/* It was woken for another shard. If that can do without, it must not take a busy CPU. */
+static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard *victim)
 {
-	struct kpool *pool = worker->pool;
+	bool spare = !worker->home->queue.runnable && single_task_running();
 
-	WRITE_ONCE(worker->woken, false);
-	__add_wait_queue_exclusive(&pool->idle, &worker->wait);
-	kpool_unlock(pool);
+	kpool_worker_move(worker, victim);
+	kpool_search_end(&victim->idle, worker->sleeper.sent_search);
+	if (spare || victim->help == KPOOL_HELP_NEEDED)
+		kpool_shard_ask_again(victim);
+	else
+		kpool_worker_move(worker, worker->home);
+}
 
+/* Sleep at home until there may be something to do. */
+static void kpool_worker_sleep(struct kpool_worker *worker)
+{
+	struct kpool_shard *home = worker->home, *victim = NULL;
+	struct kpool_sleeper *sleeper = &worker->sleeper;
+	struct kpool_base *base = home->base;
+
+	kpool_idle_enter(&home->idle, sleeper);
+	kpool_shard_unlock(home);
 	for (;;) {
-		/* Its barrier pairs with that of wake_up_process(), which follows ->woken. */
-		set_current_state(kpool_sleep_state(pool, TASK_IDLE));
-		if (READ_ONCE(worker->woken))
+		/*
+		 * Its barrier pairs with that of wake_up_process(), which follows ->woken; and
+		 * with that of a shard which asks for help, and then looks for a sleeper.
+		 */
+		set_current_state(base->flags & KPOOL_FREEZABLE ? TASK_IDLE | TASK_FREEZABLE :
+								  TASK_IDLE);
+		if (READ_ONCE(sleeper->woken))
+			break;
+		victim = kpool_is_local(base) ? base->ops->find_victim(home, false) : NULL;
+		if (victim)
 			break;
 		schedule();
 	}
 	__set_current_state(TASK_RUNNING);
 
-	kpool_lock_to_work(pool);
-	if (!worker->dismissed)
-		pool->searching--;
+	kpool_shard_lock_to_work(home);
+	kpool_idle_leave(&home->idle, sleeper);
+	if (unlikely(sleeper->sent_to))
+		kpool_worker_answer(worker, sleeper->sent_to);
+	else if (unlikely(victim) && !home->queue.runnable)
+		kpool_worker_steal(worker, victim);
 }
 
 /*
- * Watch for a task for a moment. The worker counts as searching, so submitters
- * wake nobody; it looks at the list again under the lock whatever it saw here.
+ * Watch for a task for a moment. The worker counts as searching, so submitters wake nobody.
+ * A local shard's submitters are on this very CPU, so there is nothing to watch.
  */
-static bool kpool_worker_poll(struct kpool *pool)
-	__must_hold(&pool->idle.lock)
+static bool kpool_worker_spin(struct kpool_worker *worker)
 {
-	if (pool->searching || (pool->fixed_flags & KPOOL_NO_POLL) ||
-	    !kpool_poll_worthwhile(&pool->work_poll))
+	struct kpool_shard *shard = worker->home;
+	u32 search;
+
+	if (shard->cpu >= 0 || shard->idle.searching || !kpool_shard_may_spin(shard) ||
+	    !kpool_spin_worthwhile(&worker->spin))
 		return false;
 
-	pool->searching++;
-	kpool_unlock(pool);
-	/* Only a hint, and no task is touched through it. */
-	kpool_poll_until(&pool->work_poll, !data_race(list_empty(&pool->line)));
-	kpool_lock(pool);
-	pool->searching--;
+	search = kpool_search_begin(&shard->idle);
+	kpool_shard_unlock(shard);
+	kpool_spin_until(&worker->spin, READ_ONCE(shard->queue.runnable));
+	__kpool_shard_lock(shard);
+	kpool_search_end(&shard->idle, search);
 	return true;
 }
 
-static bool kpool_worker_must_pause(const struct kpool *pool)
+static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
-	return need_resched() || ((pool->fixed_flags & KPOOL_FREEZABLE) && freezing(current));
+	return need_resched() || freezing(current) || kpool_attr_differs(&worker->attr);
 }
 
-/* The next task, taken off the ready list; or NULL, and the thread no longer counts. */
-static struct kpool_task *kpool_worker_next(struct kpool_worker *worker)
-	__must_hold(&worker->pool->idle.lock)
+static void kpool_worker_yield(struct kpool_worker *worker)
 {
-	struct kpool *pool = worker->pool;
+	struct kpool_shard *shard = worker->context.shard;
+	/*
+	 * With tasks waiting it is still searching, or each worker that preempts one would
+	 * wake yet another. With none, a new task need not wait for it.
+	 */
+	bool searching = shard->queue.runnable;
+	u32 search = searching ? kpool_search_begin(&shard->idle) : 0;
+
+	kpool_shard_unlock(shard);
+	if (kpool_attr_differs(&worker->attr))
+		kpool_attr_restore(&shard->base->attrs, &worker->attr);
+	cond_resched();
+	try_to_freeze();
+	kpool_shard_lock_to_work(shard);
+	if (searching)
+		kpool_search_end(&shard->idle, search);
+}
+
+/* Returns false if the worker is one too many. */
+static bool kpool_worker_attend(struct kpool_worker *worker)
+{
+	struct kpool_base *base = worker->context.base;
+	struct kpool_shard *starved;
+
+	starved = kpool_is_local(base) ? base->ops->find_victim(worker->context.shard, true) : NULL;
+	if (starved)
+		kpool_worker_steal(worker, starved);
+	worker->attention = atomic_read(&base->threads.attention);
+	return kpool_thread_may_stay(&base->threads, &worker->generation);
+}
+
+/* getTask: the next task, or NULL if the worker is to leave. */
+static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
+{
+	const atomic_t *attention = &worker->context.base->threads.attention;
 	struct kpool_task *task;
-	bool polled = false;
+	bool spun = false;
 
-	if (unlikely(kpool_worker_must_pause(pool))) {
-		/*
-		 * With tasks ready it is still searching, or each worker that preempts
-		 * one would wake yet another. With none, a new task need not wait for it.
-		 */
-		bool searching = kpool_first_ready(pool);
+	for (;;) {
+		if (unlikely(kpool_worker_must_yield(worker)))
+			kpool_worker_yield(worker);
+		if (unlikely(atomic_read(attention) != worker->attention) &&
+		    !kpool_worker_attend(worker))
+			return NULL;
 
-		pool->searching += searching;
-		kpool_unlock(pool);
-		cond_resched();
-		try_to_freeze();
-		kpool_lock_to_work(pool);
-		pool->searching -= searching;
-	}
-
-	while (likely(pool->threads <= pool->size)) {
-		task = kpool_first_ready(pool);
-		if (task) {
-			list_del(&task->node);
+		task = kpool_take(worker->context.shard);
+		if (likely(task))
 			return task;
+
+		if (worker->context.shard != worker->home) {
+			kpool_worker_go_home(worker);
+			continue;
 		}
-		polled = !polled && kpool_worker_poll(pool);
-		if (!polled) {
+		spun = !spun && kpool_worker_spin(worker);
+		if (!spun)
 			kpool_worker_sleep(worker);
-			if (worker->dismissed)
-				return NULL;
-		}
 	}
-	pool->threads--;
-	return NULL;
 }
 
-static void kpool_worker_run(struct kpool_worker *worker, struct kpool_task *task)
-	__must_hold(&worker->pool->idle.lock)
+/* runWorker */
+static void kpool_run_worker(struct kpool_worker *worker)
 {
-	struct kpool_run *run = &worker->run;
-	struct kpool *pool = worker->pool;
-	enum kpool_timing timing = task->timing;
-	u64 began_ns = timing ? kpool_time_wait(pool, task) : 0;
-	bool backlogged;
-	int result;
+	struct kpool_context *context = &worker->context;
+	struct kpool_task *task;
 
-	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
-	if (unlikely(task_sigpending(current)))
-		flush_signals(current);
-
-	run->began = jiffies;
-	pool->last_begin = run->began;
-	kpool_begin(pool, run, task, KPOOL_RUN_BODY);
-	result = kpool_call(pool, run);
-
-	if (timing)
-		kpool_time_run(pool, began_ns, timing);
-	pool->count.completed++;
-	if (unlikely(result < 0))
-		pool->count.failed++;
-
-	backlogged = kpool_backlogged(pool);
-	if (backlogged) {
-		/* The slot goes straight to the head of the queue. */
-		kpool_promote_one(pool);
-		pool->active--;
-	} else {
-		kpool_free_slot(pool);
-	}
-	if (run->done || unlikely(run->flags)) {
-		kpool_finish(pool, run, result);
-	} else {
-		/* All that kpool_finish() would do for a task with nothing to follow. */
-		kpool_end_run(pool, run);
-		if (!backlogged)
-			kpool_rebalance(pool);
-	}
+	WRITE_ONCE(worker->stage, KPOOL_WORKER_IDLE);
+	kpool_shard_lock_to_work(worker->home);
+	/* Under the lock, or the task that it is about to take would seem to lack a thread. */
+	kpool_thread_started(&context->base->threads, 0);
+	trace_kpool_worker_start(context->base);
+	kpool_shard_ask_again(worker->home);
+	while ((task = kpool_get_task(worker)))
+		kpool_run_on_worker(context->shard, &context->run, task);
+	kpool_worker_move(worker, worker->home);
+	kpool_shard_unlock(worker->home);
+	trace_kpool_worker_exit(context->base);
 }
 
 static int kpool_worker_set_up(struct kpool_worker *worker)
 {
-	struct kpool *pool = worker->pool;
+	struct kpool_base *base = worker->context.base;
+	typeof(base->hooks.worker_start) hook = READ_ONCE(base->hooks.worker_start);
+	int err;
 
 	allow_kernel_signal(SIGKILL);
-	mutex_lock(&pool->mutex);
-	list_add_tail(&worker->node, &pool->workers);
-	kpool_apply_attrs(pool, current, KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
-	mutex_unlock(&pool->mutex);
-
-	if (pool->fixed_flags & KPOOL_FREEZABLE)
+	if (base->flags & KPOOL_FREEZABLE)
 		set_freezable();
-	return pool->hooks.worker_start ? pool->hooks.worker_start(pool, &worker->context) : 0;
+	/* A new thread may have reset its own mask. */
+	if (kpool_attr_differs(&worker->attr))
+		kpool_attr_apply(&base->attrs, &worker->attr, current,
+				 KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+	if (!hook)
+		return 0;
+
+	err = hook(base->pool, &worker->context.private);
+	if (kpool_attr_differs(&worker->attr))
+		kpool_attr_adopt(&base->attrs, &worker->attr);
+	return err;
+}
+
+static void kpool_worker_count(struct kpool_worker *worker, int change)
+{
+	kpool_shard_lock(worker->home);
+	kpool_idle_count_resident(&worker->home->idle, change);
+	kpool_shard_unlock(worker->home);
 }
 
 /* The pool outlives this thread, as it cannot terminate before the manager has joined it. */
-int kpool_worker_main(void *data)
+static int kpool_worker_main(struct kpool_context *context)
 {
-	struct kpool_worker *worker = data;
-	struct kpool *pool = worker->pool;
+	struct kpool_worker *worker = container_of(context, struct kpool_worker, context);
+	struct kpool_base *base = context->base;
 	int err = kpool_worker_set_up(worker);
-	struct kpool_task *task;
+	typeof(base->hooks.worker_exit) hook;
 
-	kpool_lock(pool);
-	kpool_start_ended(pool, err);
+	if (err)
+		kpool_thread_started(&base->threads, err);
+	else
+		kpool_run_worker(worker);
+
+	WRITE_ONCE(worker->stage, KPOOL_WORKER_EXITING);
+	kpool_worker_count(worker, -1);
 	if (!err) {
-		trace_kpool_worker_start(pool);
-		worker->stage = KPOOL_WORKER_IDLE;
-		while ((task = kpool_worker_next(worker)))
-			kpool_worker_run(worker, task);
-		trace_kpool_worker_exit(pool);
+		hook = READ_ONCE(base->hooks.worker_exit);
+		if (hook)
+			hook(base->pool, context->private);
+		kpool_thread_gone(&base->threads);
+		base->ops->rebalance(base);
 	}
-	worker->stage = KPOOL_WORKER_EXITING;
-	kpool_unlock(pool);
-
-	if (!err && pool->hooks.worker_exit)
-		pool->hooks.worker_exit(pool, worker->context);
-
-	mutex_lock(&pool->mutex);
-	list_del(&worker->node);
-	mutex_unlock(&pool->mutex);
-
-	kpool_lock(pool);
-	list_add_tail(&worker->node, &pool->leavers);
-	kpool_kick_manager(pool);
-	kpool_unlock(pool);
+	kpool_thread_exited(&base->threads, &worker->exited);
 	return 0;
 }
 
-struct kpool_worker *kpool_current_worker(void)
+/* A worker whose thread has yet to get its attributes, and to be woken. */
+struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int id, u32 generation)
 {
-	if (!in_task() || !(current->flags & PF_KTHREAD) ||
-	    kthread_func(current) != kpool_worker_main)
-		return NULL;
-	return kthread_data(current);
+	struct kpool_worker *worker = kzalloc(sizeof(*worker), GFP_KERNEL);
+	struct kpool_base *base = home->base;
+	struct task_struct *thread;
+
+	if (!worker || !zalloc_cpumask_var(&worker->attr.cpus, GFP_KERNEL)) {
+		kfree(worker);
+		return ERR_PTR(-ENOMEM);
+	}
+	thread = kthread_create_on_node(kpool_context_thread, &worker->context,
+					home->cpu < 0 ? NUMA_NO_NODE : cpu_to_node(home->cpu),
+					"kpool/%s:%u", base->name, id);
+	if (IS_ERR(thread)) {
+		free_cpumask_var(worker->attr.cpus);
+		kfree(worker);
+		return ERR_CAST(thread);
+	}
+	/* Only for the flag that it sets, which keeps cpusets from changing the real mask. */
+	if (READ_ONCE(base->attrs.bound))
+		kthread_bind(thread, raw_smp_processor_id());
+
+	kpool_run_init(&worker->context.run, get_task_struct(thread), true);
+	init_waitqueue_entry(&worker->sleeper.wait, thread);
+	worker->context.base = base;
+	worker->context.shard = home;
+	worker->context.main = kpool_worker_main;
+	worker->home = home;
+	worker->attr.cpu = home->cpu;
+	worker->attention = atomic_read(&base->threads.attention) - 1;
+	worker->generation = generation;
+	worker->stage = KPOOL_WORKER_STARTING;
+	kpool_worker_count(worker, 1);
+	return worker;
 }
 
-/**
- * kpool_worker_context() - what the worker_start hook stored for this worker
- * @pool: the pool that the calling task was submitted to
- *
- * Context: Any.
- * Return: The context; NULL if the caller is not a worker of @pool, or is a task
- * that is running in its submitter, whose own task may be using the context.
- */
-void *kpool_worker_context(struct kpool *pool)
+/* For one that has exited. Returns only when its thread has left this module's code. */
+void kpool_worker_destroy(struct kpool_worker *worker)
 {
-	struct kpool_worker *worker = kpool_current_worker();
-
-	return worker && worker->pool == pool && !kpool_current_visit() ? worker->context : NULL;
+	kthread_stop(worker->context.run.thread);
+	put_task_struct(worker->context.run.thread);
+	free_cpumask_var(worker->attr.cpus);
+	kfree(worker);
 }
-EXPORT_SYMBOL_GPL(kpool_worker_context);

@@ -30,8 +30,8 @@
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
-#include "../core/core.h"
-#include "../core/poll.h"
+#include "../core/spin.h"
+#include "../pool/access.h"
 
 /*
  * A registered operation. Each request holds a reference from before prepare until
@@ -83,7 +83,7 @@ enum kpool_index {
  * whom the pool refused.
  */
 struct kpool_req {
-	struct kpool_errand base;
+	struct kpool_labelled_task base;
 	struct list_head post;		/* P on ->completed, else O */
 	struct kpool_client *client;	/* I */
 	struct kpool_submitter *submitter;	/* I */
@@ -149,12 +149,12 @@ struct kpool_client {
 
 	/* Apart, so that a collector which spins on it leaves the lock's line alone. */
 	unsigned int nr_completed ____cacheline_aligned_in_smp;	/* P; read without it too */
-	struct kpool_poll spin;
+	struct kpool_spin spin;
 
 	struct kpool *pool ____cacheline_aligned_in_smp;	/* A */
 	bool may_spin;			/* A */
 	const struct file_operations *fops;	/* I: the device's */
-	struct wait_queue_entry relay;	/* A: on the pool's events, until the file closes */
+	struct kpool_subscription relay;	/* A: on the pool's events, until the file closes */
 	wait_queue_head_t collectors;
 	wait_queue_head_t pollers;
 	struct list_head node;		/* G: on kpool_clients, once attached */

@@ -41,8 +41,8 @@ static int kpool_await_completed(struct kpool_client *client, unsigned int count
 	DEFINE_WAIT(wait);
 	int err;
 
-	if (client->may_spin && kpool_poll_worthwhile(&client->spin) &&
-	    kpool_poll_until(&client->spin, kpool_has_completed(client, count)))
+	if (client->may_spin && kpool_spin_worthwhile(&client->spin) &&
+	    kpool_spin_until(&client->spin, kpool_has_completed(client, count)))
 		return 0;
 
 	for (;;) {

@@ -13,18 +13,24 @@ int kpool_file_open(struct inode *inode, struct file *file)
 	return file->private_data ? stream_open(inode, file) : -ENOMEM;
 }
 
-/* The pool has room again, or has changed state. Under its lock, in any context. */
-static int kpool_relay(struct wait_queue_entry *relay, unsigned int mode, int sync, void *key)
+/* The pool takes no more requests. Both of these are called under its lock, in any context. */
+static int kpool_relay_state(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
-	struct kpool_client *client = container_of(relay, struct kpool_client, relay);
+	struct kpool_client *client = container_of(wait, struct kpool_client, relay.changed);
 
-	if (kpool_state(relay->private) == KPOOL_RUNNING) {
-		wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
-	} else {
-		wake_up_interruptible_poll(&client->pollers, EPOLLHUP);
-		wake_up_interruptible(&client->collectors);
-	}
+	wake_up_interruptible_poll(&client->pollers, EPOLLHUP);
+	wake_up_interruptible(&client->collectors);
 	return 0;
+}
+
+static int kpool_relay_room(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
+{
+	struct kpool_client *client = container_of(wait, struct kpool_client, relay.room);
+	bool polled = wq_has_sleeper(&client->pollers);
+
+	list_del_init(&wait->entry);
+	wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
+	return polled;
 }
 
 static int kpool_client_attach(struct kpool_client *client, struct kpool *pool)
@@ -34,8 +40,8 @@ static int kpool_client_attach(struct kpool_client *client, struct kpool *pool)
 	lockdep_assert_held(&kpool_clients_mutex);
 	if (client->pool)
 		return -EISCONN;
-	init_waitqueue_func_entry(&client->relay, kpool_relay);
-	client->relay.private = pool;
+	init_waitqueue_func_entry(&client->relay.changed, kpool_relay_state);
+	init_waitqueue_func_entry(&client->relay.room, kpool_relay_room);
 	err = kpool_subscribe(pool, &client->relay);
 	if (err)
 		return err;
@@ -91,7 +97,7 @@ __poll_t kpool_file_poll(struct file *file, poll_table *table)
 	spin_unlock(&client->lock);
 
 	if ((poll_requested_events(table) & (EPOLLOUT | EPOLLWRNORM)) && fits &&
-	    kpool_state(pool) == KPOOL_RUNNING && kpool_has_room(pool))
+	    kpool_state(pool) == KPOOL_RUNNING && kpool_has_room(pool, &client->relay))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	return events;
 }

@@ -5,7 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/string.h>
 
-#include "../registry.h"
+#include "../pool/tables.h"
 #include "client.h"
 
 /* The flags that every pool takes from a program. */
@@ -14,7 +14,7 @@
 
 /* Outlives the device, and is only ever compared with. */
 static struct kpool *kpool_default;
-/* Held to count the programs' pools and add one, and to remove one. */
+/* So that the name is free when any destroy returns, and not only the first. */
 static DEFINE_MUTEX(kpool_manage_mutex);
 
 void kpool_protect_default(struct kpool *pool)
@@ -54,45 +54,25 @@ struct kpool *kpool_find_for_user(const char *name, unsigned int consent)
 
 static void kpool_export_settings(struct kpool *pool, struct kpool_settings *settings)
 {
+	const struct kpool_setting *row;
 	struct kpool_config config;
 
 	kpool_get_config(pool, &config);
-	*settings = (struct kpool_settings){
-		.core_size = config.core_size,
-		.max_size = config.max_size,
-		.queue_capacity = config.queue_capacity,
-		.keep_alive_ms = config.keep_alive_ms,
-		.policy = config.policy,
-		.flags = config.flags,
-		.stall_ms = config.stall_ms,
-	};
+	memset(settings, 0, sizeof(*settings));
+	kpool_for_each_row(row, kpool_settings)
+		if (row->unit)
+			memcpy((void *)settings + row->abi, (void *)&config + row->offset, row->size);
 }
 
 static void kpool_export_counters(struct kpool *pool, struct kpool_counters *counters)
 {
+	const struct kpool_counter *row;
 	struct kpool_stats stats;
 
 	kpool_get_stats(pool, &stats);
-	*counters = (struct kpool_counters){
-		.pool_size = stats.pool_size,
-		.active = stats.active,
-		.idle = stats.idle,
-		.queued = stats.queued,
-		.largest_pool_size = stats.largest_pool_size,
-		.largest_queued = stats.largest_queued,
-		.oldest_queued_ms = stats.oldest_queued_ms,
-		.state = stats.state,
-		.submitted = stats.submitted,
-		.completed = stats.completed,
-		.failed = stats.failed,
-		.rejected = stats.rejected,
-		.discarded = stats.discarded,
-		.cancelled = stats.cancelled,
-		.caller_ran = stats.caller_ran,
-		.threads_created = stats.threads_created,
-		.spawn_failures = stats.spawn_failures,
-		.stalls = stats.stalls,
-	};
+	*counters = (struct kpool_counters){ .state = stats.state };
+	kpool_for_each_row(row, kpool_counters)
+		memcpy((void *)counters + row->abi, (void *)&stats + row->offset, row->size);
 }
 
 int kpool_ioctl_get_pool(struct file *file, void *arg)
@@ -119,6 +99,7 @@ static const char *kpool_import_settings(const struct kpool_setup *args, unsigne
 					 struct kpool_config *config)
 {
 	const struct kpool_settings *settings = &args->settings;
+	const struct kpool_setting *row;
 
 	if (!kpool_name_ends(args->name))
 		return "name must be at most 63 characters";
@@ -127,16 +108,12 @@ static const char *kpool_import_settings(const struct kpool_setup *args, unsigne
 	if (settings->reserved)
 		return "reserved must be 0";
 
-	*config = (struct kpool_config){
-		.core_size = settings->core_size,
-		.max_size = settings->max_size,
-		.queue_capacity = settings->queue_capacity,
-		.keep_alive_ms = settings->keep_alive_ms,
-		.policy = settings->policy,
-		/* Operations read files, which must stop before the disks do. */
-		.flags = settings->flags | KPOOL_FREEZABLE,
-		.stall_ms = settings->stall_ms,
-	};
+	memset(config, 0, sizeof(*config));
+	kpool_for_each_row(row, kpool_settings)
+		if (row->unit)
+			memcpy((void *)config + row->offset, (void *)settings + row->abi, row->size);
+	/* Operations read files, which must stop before the disks do. */
+	config->flags |= KPOOL_FREEZABLE;
 	return NULL;
 }
 
@@ -146,25 +123,12 @@ static int kpool_explain(struct kpool_setup *args, int err, const char *why)
 	return err;
 }
 
-static unsigned int kpool_count_user_pools(void)
-{
-	struct kpool *pool, *next;
-	unsigned int count = 0;
-
-	for (pool = kpool_find_next(""); pool; pool = next) {
-		count += !kpool_is_drivers(pool);
-		next = kpool_find_next(kpool_name(pool));
-		kpool_put(pool);
-	}
-	return count;
-}
-
 int kpool_ioctl_create(struct file *file, void *arg)
 {
 	struct kpool_setup *args = arg;
 	struct kpool_config config;
 	const char *why;
-	int err = -ENOSPC;
+	int err;
 
 	why = kpool_import_settings(args, 0, &config);
 	if (!why && (config.flags & ~(KPOOL_USER_FLAGS | KPOOL_LOCAL)))
@@ -172,12 +136,8 @@ int kpool_ioctl_create(struct file *file, void *arg)
 	if (why)
 		return kpool_explain(args, -EINVAL, why);
 
-	if (mutex_lock_interruptible(&kpool_manage_mutex))
-		return -ERESTARTSYS;
 	/* The new pool can be destroyed at once, so its address is of no use to us. */
-	if (kpool_count_user_pools() < KPOOL_MAX_USER_POOLS)
-		err = PTR_ERR_OR_ZERO(kpool_register(&config, args->name, KPOOL_OWNER_USER, &why));
-	mutex_unlock(&kpool_manage_mutex);
+	err = PTR_ERR_OR_ZERO(kpool_create_for_user(&config, args->name, &why));
 	return kpool_explain(args, err, why);
 }
 

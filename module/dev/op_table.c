@@ -138,7 +138,7 @@ int kpool_register_op(const struct kpool_op *op)
 	int err;
 
 	if (why) {
-		pr_notice("kpool: operation %ps: %s\n", op, why);
+		pr_notice("operation %ps: %s\n", op, why);
 		return -EINVAL;
 	}
 	entry = kzalloc(sizeof(*entry), GFP_KERNEL);

@@ -16,7 +16,7 @@
 struct kpool_batch {
 	struct kpool_client *client;
 	struct kpool_submitter *submitter;
-	int (*execute)(struct kpool *pool, struct kpool_task *task);
+	struct kpool_submit_mode mode;
 	bool may_wait;
 	struct kpool_caller caller;
 	struct list_head spares;
@@ -101,7 +101,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 		return ERR_PTR(-EFAULT);
 	}
 
-	kpool_errand_init(&req->base, kpool_req_run, kpool_req_done);
+	kpool_labelled_task_init(&req->base, kpool_req_run, kpool_req_done);
 	req->client = batch->client;
 	req->submitter = batch->submitter;
 	req->cookie = request->cookie;
@@ -195,7 +195,7 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 {
-	int err = batch->execute(batch->client->pool, &req->base.task);
+	int err = kpool_execute_as(batch->client->pool, &req->base.task, &batch->mode);
 
 	WRITE_ONCE(batch->caller.in_pool, false);
 	/* Once accepted, the request is no longer ours to look at. */
@@ -269,15 +269,17 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	bool may_wait = !nonblock && !(args->flags & KPOOL_EXECUTE_TRY);
 	struct kpool_batch batch = {
 		.client = client,
+		.mode = {
+			KPOOL_FULL_POLICY, may_wait ? TASK_INTERRUPTIBLE : TASK_RUNNING,
+			MAX_SCHEDULE_TIMEOUT
+		},
 		.may_wait = may_wait,
 		.caller.thread = current,
 	};
 	int err;
 
 	if (args->flags)
-		batch.execute = may_wait ? kpool_execute_wait : kpool_execute_atomic;
-	else
-		batch.execute = may_wait ? kpool_execute_interruptible : kpool_execute_nowait;
+		batch.mode.when_full = may_wait ? KPOOL_FULL_BLOCK : KPOOL_FULL_REFUSE;
 
 	err = kpool_batch_begin(&batch);
 	if (err)
@@ -292,7 +294,8 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	 * An edge-triggered poller now waits for room without asking for it. So ask on
 	 * its behalf, and if the room has come already, be the edge.
 	 */
-	if (err == -EAGAIN && wq_has_sleeper(&client->pollers) && kpool_has_room(client->pool))
+	if (err == -EAGAIN && wq_has_sleeper(&client->pollers) &&
+	    kpool_has_room(client->pool, &client->relay))
 		wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
 	return kpool_plain_errno(err);
 }

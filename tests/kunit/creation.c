@@ -78,7 +78,7 @@ static const struct setting {
 	{ "core timeout", 0, KPOOL_ORDERED(0, .flags = KPOOL_CORE_TIMEOUT, .keep_alive_ms = 1) },
 	{ "core timeout of 0", -EINVAL, KPOOL_ORDERED(0, .flags = KPOOL_CORE_TIMEOUT) },
 	{ "unknown policy", -EINVAL, KPOOL_ORDERED(0, .policy = KPOOL_BLOCK + 1) },
-	{ "unknown flag", -EINVAL, KPOOL_ORDERED(0, .flags = KPOOL_USER_SHUTDOWN << 1) },
+	{ "unknown flag", -EINVAL, KPOOL_ORDERED(0, .flags = KPOOL_USER_INTERRUPT << 1) },
 	{ "nice -20", 0, KPOOL_ORDERED(0, .nice = -20) },
 	{ "nice -21", -EINVAL, KPOOL_ORDERED(0, .nice = -21) },
 	{ "nice 19", 0, KPOOL_ORDERED(0, .nice = 19) },
@@ -117,22 +117,36 @@ static void settings_are_checked_at_a_retune(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, after.queue_capacity, config->queue_capacity);
 }
 
-static void names_are_checked(struct kunit *test)
+/* Whether a pool that asks for @name gets @given. */
+static bool named(struct kunit *test, const char *name, const char *given)
 {
-	static const char *const bad[] = {
-		"", ".", "..", "-a", "_a", "a/b", "a b", "a\n", "a%s", "\xe9",
+	const struct kpool_config config = KPOOL_ORDERED(0);
+	struct kpool *pool = kpool_create(&config, "%s", name);
+	bool same;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
+	same = !strcmp(kpool_name(pool), given);
+	kpool_destroy(pool);
+	return same;
+}
+
+static void any_name_but_the_empty_one_is_made_to_fit(struct kunit *test)
+{
+	static const char *const names[][2] = {
+		{ "0aZ_.:@+-", "0aZ_.:@+-" }, { "..", "pool.." }, { "-a", "pool-a" },
+		{ "kcryptd/253:0", "kcryptd_253:0" }, { "a b[1]", "a_b_1_" }, { "a\n", "a_" },
+		{ "a%s", "a_s" }, { "\xe9", "pool_" },
 	};
 	const struct kpool_config config = KPOOL_ORDERED(0);
 	char name[KPOOL_NAME_MAX + 2] = "";
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(bad); i++)
-		KUNIT_EXPECT_EQ_MSG(test, try_create(&config, bad[i]), -EINVAL, "name %d", i);
-	KUNIT_EXPECT_EQ(test, try_create(&config, "0aZ_.:@+-"), 0);
-	memset(name, 'n', KPOOL_NAME_MAX);
-	KUNIT_EXPECT_EQ(test, try_create(&config, name), 0);
-	name[KPOOL_NAME_MAX] = 'n';
-	KUNIT_EXPECT_EQ(test, try_create(&config, name), -EINVAL);
+	KUNIT_EXPECT_EQ(test, try_create(&config, ""), -EINVAL);
+	for (i = 0; i < ARRAY_SIZE(names); i++)
+		KUNIT_EXPECT_TRUE_MSG(test, named(test, names[i][0], names[i][1]), "name %d", i);
+	memset(name, 'n', KPOOL_NAME_MAX + 1);
+	KUNIT_EXPECT_TRUE(test, named(test, name + 1, name + 1));
+	KUNIT_EXPECT_TRUE(test, named(test, name, name + 1));
 }
 
 static void a_name_is_taken_until_destroy(struct kunit *test)
@@ -143,9 +157,9 @@ static void a_name_is_taken_until_destroy(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, kpool_name(pool), "ku0");
 	KUNIT_EXPECT_PTR_EQ(test, kpool_data(pool), test);
 	kpool_shutdown(pool);
-	KUNIT_EXPECT_EQ(test, try_create(&config, "ku0"), -EEXIST);
+	KUNIT_EXPECT_FALSE(test, named(test, "ku0", "ku0"));
 	destroy_pool(test, pool);
-	KUNIT_EXPECT_EQ(test, try_create(&config, "ku0"), 0);
+	KUNIT_EXPECT_TRUE(test, named(test, "ku0", "ku0"));
 	kpool_destroy(NULL);
 }
 
@@ -199,13 +213,13 @@ static void devm_destroys_the_pool_with_its_device(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(devm_kpool_create(dev, &bad, "ku")), -EINVAL);
 	pool = devm_kpool_create(dev, &config, "ku-%s-%d", "devm", 1);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
-	KUNIT_EXPECT_EQ(test, try_create(&config, "ku-devm-1"), -EEXIST);
+	KUNIT_EXPECT_FALSE(test, named(test, "ku-devm-1", "ku-devm-1"));
 
 	probe = acting(test, pool, take_a_while, NULL);
 	start(probe);
 	kunit_device_unregister(test, dev);
 	EXPECT_RAN(probe, 0);
-	KUNIT_EXPECT_EQ(test, try_create(&config, "ku-devm-1"), 0);
+	KUNIT_EXPECT_TRUE(test, named(test, "ku-devm-1", "ku-devm-1"));
 }
 
 static struct kunit_case cases[] = {
@@ -214,7 +228,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(ordered_pool),
 	KUNIT_CASE_PARAM(settings_are_checked_at_creation, setting_gen_params),
 	KUNIT_CASE_PARAM(settings_are_checked_at_a_retune, setting_gen_params),
-	KUNIT_CASE(names_are_checked),
+	KUNIT_CASE(any_name_but_the_empty_one_is_made_to_fit),
 	KUNIT_CASE(a_name_is_taken_until_destroy),
 	KUNIT_CASE(fixed_flags_stay_as_they_were_made),
 	KUNIT_CASE(only_a_tunable_pool_can_be_resized_through_sysfs),

@@ -369,7 +369,8 @@ static void drain_on_one_thread(struct kunit *test, unsigned int flags, bool sta
 	/* When the trouble is over, the missing threads come. */
 	WRITE_ONCE(starts->result, 0);
 	release(starts);
-	AWAIT(test, stats(pool)->threads_created == 4);
+	burst(test, pool, 4);
+	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, 4);
 }
 
 static void failure11_live_workers_drain_all_when_starts_stall_or_fail(struct kunit *test)

@@ -46,7 +46,7 @@ static void a_result_is_not_mistaken_for_an_error_of_the_wait(struct kunit *test
 	unsigned long before = jiffies;
 	int result = 1;
 
-	KUNIT_EXPECT_EQ(test, kpool_future_get(&probe->future, -1, &result), -EINVAL);
+	KUNIT_EXPECT_EQ(test, kpool_future_get(&probe->future, -1, &result), -ETIMEDOUT);
 	KUNIT_EXPECT_EQ(test, kpool_future_get(&probe->future, 0, &result), -ETIMEDOUT);
 	KUNIT_EXPECT_EQ(test, kpool_future_get(&probe->future, 4, &result), -ETIMEDOUT);
 	KUNIT_EXPECT_GE(test, jiffies - before, 4);
@@ -155,7 +155,7 @@ static void wait_all_spans_pools_and_ignores_results(struct kunit *test)
 		set[i] = &probes[i]->future;
 	}
 	KUNIT_EXPECT_EQ(test, kpool_future_wait_all(set, 0, 0), 0);
-	KUNIT_EXPECT_EQ(test, kpool_future_wait_all(set, 3, -1), -EINVAL);
+	KUNIT_EXPECT_EQ(test, kpool_future_wait_all(set, 3, -1), -ETIMEDOUT);
 	probes[0]->data = set;
 	call = blocked_call(wait_for_three, probes[0]);
 

@@ -351,10 +351,10 @@ static void termination_waits_for_worker_exit(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, journal->text, "sbaet");
 }
 
-static void a_slow_worker_exit_holds_up_no_new_task(struct kunit *test)
+static void a_slow_worker_exit_holds_up_no_new_task_below_max(struct kunit *test)
 {
 	struct journal *journal = new_journal(test);
-	struct kpool *pool = HOOKED_POOL(journal, 0, 1, 0, .keep_alive_ms = 1);
+	struct kpool *pool = HOOKED_POOL(journal, 0, 2, 0, .keep_alive_ms = 1);
 
 	journal->pause->held = true;
 	finish(submitted(test, pool));
@@ -376,7 +376,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_failing_worker_start_is_counted_and_retried_with_pauses),
 	KUNIT_CASE(a_reclaim_pool_is_not_made_without_its_worker),
 	KUNIT_CASE(termination_waits_for_worker_exit),
-	KUNIT_CASE(a_slow_worker_exit_holds_up_no_new_task),
+	KUNIT_CASE(a_slow_worker_exit_holds_up_no_new_task_below_max),
 	{}
 };
 

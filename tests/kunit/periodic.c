@@ -126,7 +126,7 @@ static void shutdown_ends_it_in_a_run_in_the_queue_or_between_runs(struct kunit 
 	release(busy);
 	KUNIT_EXPECT_EQ(test, do_await_termination(busy), 0);
 	EXPECT_RAN(busy, -ECANCELED);
-	EXPECT_RAN(due, -ECANCELED);
+	EXPECT_DROPPED(due, -ECANCELED);
 }
 
 static void an_interrupt_or_a_discard_costs_only_one_run(struct kunit *test)

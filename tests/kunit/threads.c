@@ -74,13 +74,13 @@ static void expect_freezable(struct kunit *test, bool freezable)
 	KUNIT_ASSERT_EQ(test, kpool_submit(pool, &probe->future), 0);
 	for (i = 0; i < ARRAY_SIZE(waits); i++) {
 		call = blocked_call(waits[i], probe);
-		KUNIT_EXPECT_EQ(test, can_be_frozen_asleep(call->thread), freezable);
+		KUNIT_EXPECT_EQ(test, can_be_frozen_asleep(call->thread), false);
 	}
 	call = blocked_call(do_execute, new_probe(test, pool));
-	KUNIT_EXPECT_EQ(test, can_be_frozen_asleep(call->thread), freezable);
+	KUNIT_EXPECT_EQ(test, can_be_frozen_asleep(call->thread), false);
 }
 
-static void a_freezable_pool_and_its_waiters_can_be_frozen(struct kunit *test)
+static void a_freezable_pool_can_be_frozen_but_not_its_waiters(struct kunit *test)
 {
 	expect_freezable(test, true);
 }
@@ -94,7 +94,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(names_show_the_pool),
 	KUNIT_CASE(priority_comes_from_the_pool_and_not_the_submitter),
 	KUNIT_CASE(a_new_priority_reaches_busy_idle_and_late_workers),
-	KUNIT_CASE(a_freezable_pool_and_its_waiters_can_be_frozen),
+	KUNIT_CASE(a_freezable_pool_can_be_frozen_but_not_its_waiters),
 	KUNIT_CASE(other_pools_run_on),
 	{}
 };

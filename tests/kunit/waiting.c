@@ -40,7 +40,7 @@ static void timeouts_are_checked_and_served_in_full(struct kunit *test)
 		unsigned long before = jiffies;
 
 		probe->timeout = -1;
-		KUNIT_EXPECT_EQ(test, waits[i / 2](probe), -EINVAL);
+		KUNIT_EXPECT_EQ(test, waits[i / 2](probe), -ETIMEDOUT);
 		probe->timeout = 0;
 		KUNIT_EXPECT_EQ(test, waits[i / 2](probe), -ETIMEDOUT);
 		probe->timeout = 4;
@@ -258,14 +258,14 @@ static int execute_and_wait(struct probe *probe)
 	return do_execute(probe) ?: do_wait(probe);
 }
 
-static void a_done_cannot_wait_for_the_task_that_got_its_thread(struct kunit *test)
+static void a_done_may_wait_for_the_task_that_got_its_slot(struct kunit *test)
 {
 	struct probe *probe = new_probe(test, POOL(test, 0, 4, 0));
 
 	probe->after = execute_and_wait;
 	probe->target = new_probe(test, probe->pool);
 	outcome_of(probe);
-	KUNIT_EXPECT_EQ(test, probe->after_result, -EDEADLK);
+	KUNIT_EXPECT_EQ(test, probe->after_result, 0);
 }
 
 static struct kunit_case cases[] = {
@@ -283,7 +283,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(two_drains_both_end_and_a_shutdown_outranks_them),
 	KUNIT_CASE(the_only_worker_cannot_wait_for_a_queued_task),
 	KUNIT_CASE(a_done_cannot_wait_for_what_the_same_stop_has_yet_to_end),
-	KUNIT_CASE(a_done_cannot_wait_for_the_task_that_got_its_thread),
+	KUNIT_CASE(a_done_may_wait_for_the_task_that_got_its_slot),
 	{}
 };
 

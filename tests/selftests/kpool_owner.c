@@ -21,7 +21,8 @@ static int wait_for_device(struct kpool_task *task)
 static int __init kpool_owner_init(void)
 {
 	const struct kpool_config stuck_config =
-		KPOOL_ORDERED(KPOOL_UNBOUNDED, .stall_ms = KPOOL_STALL_NEVER);
+		KPOOL_ORDERED(KPOOL_UNBOUNDED, .stall_ms = KPOOL_STALL_NEVER,
+			      .flags = KPOOL_USER_INTERRUPT);
 	const struct kpool_config tunable_config = KPOOL_FIXED(2, 8, .flags = KPOOL_TUNABLE);
 
 	stuck = kpool_create(&stuck_config, "owner.stuck");

@@ -54,6 +54,21 @@ test_max_alone_keeps_a_fixed_pool_fixed() {
 	is "$(values t.a core_size max_size)" "2 9"
 }
 
+test_a_local_pool() {
+	succeeds kpoolctl create t.a --local --max 2 --queue 3
+	gives 1 '*2 of 7 requests rejected*' kpoolctl submit t.a sleep 1h --count 7 --detach
+	succeeds kpoolctl set t.a --queue 4
+	is "$(values t.a local active queued)" "1 2 3"
+	like "$(kpoolctl list -n -o name,local | xargs)" 'default no t.a yes'
+	gives 2 "*unknown option '--local'*" kpoolctl set t.a --local
+	succeeds kpoolctl cancel t.a
+
+	gives 0 '*fixed at creation*' sh -c 'printf "t.a\nt.b --local\n" | kpoolctl apply -'
+	is "$(values t.a local) $(values t.b local)" "0 1"
+	gives 0 '' sh -c 'echo t.b --local --max 3 | kpoolctl apply -'
+	is "$(values t.b local max_size)" "1 3"
+}
+
 test_apply() {
 	succeeds kpoolctl create t.old --max 3 --queue 5
 	printf '%s\n' '# pools' '' 't.new --max 2 --policy block --prestart # why' 't.old --queue 6' >conf

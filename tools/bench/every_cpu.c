@@ -167,7 +167,6 @@ int bench_every_batch(struct bench_run *run)
 	return bench_on_every_cpu(run, bench_batch_pass, bench_count_down_body);
 }
 
-#ifdef BENCH_HAS_MANY
 static void bench_many_pass(struct bench_stream *stream)
 {
 	struct bench_submitter *submitter = stream->data;
@@ -187,4 +186,3 @@ int bench_every_many(struct bench_run *run)
 		return -EINVAL;
 	return bench_on_every_cpu(run, bench_many_pass, bench_count_down_body);
 }
-#endif

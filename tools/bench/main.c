@@ -38,9 +38,7 @@ static const struct bench_load {
 	{ "every-trip",			bench_every_trip },
 	{ "every-data",			bench_every_data },
 	{ "every-batch",		bench_every_batch },
-#ifdef BENCH_HAS_MANY
 	{ "every-many",			bench_every_many },
-#endif
 	{ "push-back",			bench_push_back },
 	{ "time-limits",		bench_time_limits },
 	{ "lifetime",			bench_lifetime },

@@ -76,10 +76,10 @@ static int metrics(int argc, char **argv)
 		for (int i = 0; i < count; i++)
 			print_number(field, &pools[i]);
 	}
-	print_family("wait_seconds", "histogram", "time from acceptance to the run, from a sample");
+	print_family("wait_seconds", "histogram", "time from the submit to the run; short ones are sampled");
 	for (int i = 0; i < count; i++)
 		print_histogram("wait_seconds", pools[i].name, &pools[i].wait);
-	print_family("run_seconds", "histogram", "time that runs took, from a sample");
+	print_family("run_seconds", "histogram", "time that runs took; short ones are sampled");
 	for (int i = 0; i < count; i++)
 		print_histogram("run_seconds", pools[i].name, &pools[i].run);
 	free(pools);

@@ -4,14 +4,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kpoolvm import host
-
 WORKERS = 16
 CPUS = 2
 BURST = 1024
 BATCH = 64
 TREE_FILES = 512
-HAS_LOCAL = "kpool_execute_many" in (host.ROOT / "module/include/linux/kpool.h").read_text()
 
 # The guests: User-Mode Linux; a stock kernel in QEMU; the same on one CPU whose clock counts instructions.
 NATIVE = "native"
@@ -73,7 +70,7 @@ class Row:
 
 
 # The executors of executors.c, by contender.
-POOLS = {PLAIN: ["kpool"]} | ({LOCAL: ["local"]} if HAS_LOCAL else {})
+POOLS = {PLAIN: ["kpool"], LOCAL: ["local"]}
 UNPOLLED = {NO_POLL: ["kpool-nopoll"]}
 QUEUES = {UNBOUND: ["unbound", "unbound+cpu-scope"], PERCPU: ["percpu"]}
 PARALLEL_QUEUES = QUEUES | {PERCPU: ["percpu", "percpu-spread"]}
@@ -146,9 +143,8 @@ EVERYDAY = [
         in_kernel(POOLS | QUEUES, "every-data"), floors(0.8)),
     Row("every-batch", "the same, 64 empty tasks at a time",
         in_kernel(POOLS | QUEUES, "every-batch", BATCH), floors(0.8)),
-    *([Row("every-many", "the same with `kpool_execute_many()`",
-           in_kernel(POOLS, "every-many", BATCH) + in_kernel(QUEUES, "every-batch", BATCH),
-           [Floor(LOCAL, 1.5, PERCPU)])] if HAS_LOCAL else []),
+    Row("every-many", "the same with `kpool_execute_many()`",
+        in_kernel(POOLS, "every-many", BATCH) + in_kernel(QUEUES, "every-batch", BATCH), [Floor(LOCAL, 1.5, PERCPU)]),
     Row("every-burst", "every CPU submits 1,024 and flushes", in_kernel(POOLS | QUEUES, "every-burst", BURST),
         floors(2)),
     Row("cpu", "one submitter, 50 µs of CPU each",

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the shards and workers of one pool share, and how they tell the pool of events. */
+#ifndef KPOOL_BASE_H
+#define KPOOL_BASE_H
+
+#include "attr.h"
+#include "flush.h"
+#include "threads.h"
+
+struct kpool_base;
+struct kpool_shard;
+
+/* For tasks with a life beyond one run. All are called under the shard's lock. */
+struct kpool_owner_ops {
+	/* The record is made. Returns whether the task stays pending. */
+	bool (*begin)(struct kpool_shard *shard, struct kpool_run *run);
+	/* The outcome is known, and may be changed. Returns whether done is called now. */
+	bool (*finish)(struct kpool_shard *shard, struct kpool_run *run, int *result);
+	/* Optional. It was, and the record is about to go. */
+	void (*end)(struct kpool_shard *shard, struct kpool_run *run, int result);
+};
+
+struct kpool_ops {
+	/* With no lock held: a count has changed in a way that the pool asked to hear of. */
+	void (*rebalance)(struct kpool_base *base);
+	/* Under the shard's lock: its ->help has changed. Returns whether to send for a thief. */
+	bool (*want_help)(struct kpool_shard *shard);
+	/* Under RCU alone. If it returns true, a worker will end that search. */
+	bool (*send_thief)(struct kpool_shard *shard, u32 search);
+	/* A shard other than @from that a worker should serve, or NULL. Takes no lock. */
+	struct kpool_shard *(*find_victim)(struct kpool_shard *from, bool starved_only);
+	/* May sleep: the home for a new thread, and whether a task waits for one. */
+	struct kpool_shard *(*place_thread)(struct kpool_base *base, bool *wanted);
+	/* By the task's KPOOL_TASK_OWNER. */
+	const struct kpool_owner_ops *owners[KPOOL_TASK_OWNER];
+};
+
+struct kpool_base {
+	/* Constant, but that the hooks go with a module that has leaked its pool. */
+	struct kpool *pool;
+	const struct kpool_ops *ops;
+	unsigned int flags;		/* those that are fixed at creation */
+	struct kpool_hooks hooks;
+	struct kpool_shard **shards;	/* of a local pool, by CPU */
+	unsigned int nr_shards;
+	char name[KPOOL_NAME_MAX + 1];
+	struct lockdep_map map;
+
+	bool ordered;			/* max_size is 1 */
+	struct kpool_threads threads;
+	struct kpool_flushers flushers;
+	struct kpool_attrs attrs;
+};
+
+static inline bool kpool_is_local(const struct kpool_base *base)
+{
+	return base->flags & KPOOL_LOCAL;
+}
+
+#define kpool_for_each_shard(shard, base)						\
+	for (unsigned int __i = 0; __i < (base)->nr_shards; __i++)			\
+		for (shard = (base)->shards[__i]; shard; shard = NULL)
+
+#endif /* KPOOL_BASE_H */

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Naming a driver's mistakes. */
+
+#include <linux/bottom_half.h>
+#include <linux/debugobjects.h>
+#include <linux/printk.h>
+#include <linux/sched/task_stack.h>
+
+#include "debug.h"
+
+#ifdef CONFIG_DEBUG_OBJECTS
+static void *kpool_debug_hint(void *task)
+{
+	return ((struct kpool_task *)task)->run;
+}
+
+static const struct debug_obj_descr kpool_task_descr = {
+	.name = "kpool_task",
+	.debug_hint = kpool_debug_hint,
+};
+
+static void kpool_debug_track(struct kpool_task *task)
+{
+	if (object_is_on_stack(task))
+		debug_object_init_on_stack(task, &kpool_task_descr);
+	else
+		debug_object_init(task, &kpool_task_descr);
+}
+
+void kpool_debug_init(struct kpool_task *task)
+{
+	kpool_debug_track(task);
+	debug_object_free(task, &kpool_task_descr);
+}
+
+void kpool_debug_pending(struct kpool_task *task)
+{
+	kpool_debug_track(task);
+	debug_object_activate(task, &kpool_task_descr);
+}
+
+void kpool_debug_idle(struct kpool_task *task)
+{
+	debug_object_deactivate(task, &kpool_task_descr);
+	debug_object_free(task, &kpool_task_descr);
+}
+#endif
+
+/* All but a lock can be undone, so that the thread may go on. */
+void kpool_report_leak(const char *pool, void *function, int locks)
+{
+	bool irqs = irqs_disabled(), preemption = preempt_count(), rcu = rcu_preempt_depth();
+
+	if (irqs)
+		local_irq_enable();
+	while (softirq_count())
+		local_bh_enable();
+	while (rcu_preempt_depth())
+		rcu_read_unlock();
+	preempt_count_set(0);
+
+	pr_err_ratelimited("%s: %ps returned with%s%s%s%s\n", pool, function,
+			   locks > 0 ? " a lock held" : locks ? " another's lock released" : "",
+			   rcu ? " RCU held" : "", preemption ? " preemption off" : "",
+			   irqs ? " IRQs off" : "");
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Choosing and waking an idle worker. */
+
+#include <linux/jiffies.h>
+#include <linux/sched.h>
+
+#include "idle.h"
+
+/* So many of the newest sleepers are asked where they last ran. */
+#define KPOOL_NEARBY_SLEEPERS	4
+/* A worker that has not come after this long is not counted on any more. */
+#define KPOOL_SEARCH_TIMEOUT	DIV_ROUND_UP(HZ, 100)
+
+void kpool_idle_init(struct kpool_idle *idle)
+{
+	init_waitqueue_head(&idle->queue);
+}
+
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+{
+	WRITE_ONCE(sleeper->woken, false);
+	sleeper->sent_to = NULL;
+	__add_wait_queue_exclusive(&idle->queue, &sleeper->wait);
+	WRITE_ONCE(idle->sleeping, idle->sleeping + 1);
+}
+
+static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+{
+	__remove_wait_queue(&idle->queue, &sleeper->wait);
+	WRITE_ONCE(idle->sleeping, idle->sleeping - 1);
+	sleeper->search = kpool_search_begin(idle);
+	WRITE_ONCE(sleeper->woken, true);
+}
+
+/* The sleeper is up, whether or not it was woken. */
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+{
+	if (unlikely(!sleeper->woken))
+		kpool_idle_take(idle, sleeper);
+	kpool_search_end(idle, sleeper->search);
+	WRITE_ONCE(idle->stuck, false);
+}
+
+/*
+ * The newest sleeper is to search; or with @nearby, one that last ran on this CPU. The
+ * caller passes its thread to kpool_idle_wake() after the unlock, so that it does not run
+ * into the lock. By then it may have seen ->woken, run the task and gone, and the pool
+ * with it: RCU must keep its task_struct, and a stray wake-up harms no sleeper.
+ */
+struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle, bool nearby)
+{
+	struct kpool_sleeper *chosen, *sleeper;
+	int cpu = raw_smp_processor_id(), asked = 0;
+
+	chosen = list_first_entry(&idle->queue.head, struct kpool_sleeper, wait.entry);
+	list_for_each_entry(sleeper, &idle->queue.head, wait.entry) {
+		if (!nearby || asked++ == KPOOL_NEARBY_SLEEPERS)
+			break;
+		if (task_cpu(sleeper->wait.private) == cpu) {
+			chosen = sleeper;
+			break;
+		}
+	}
+	kpool_idle_take(idle, chosen);
+	idle->search_cpu = cpu;
+	return chosen;
+}
+
+/* kpool_idle_pick() for another shard, whose @search the sleeper is to end. */
+struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search)
+{
+	struct kpool_sleeper *sleeper = kpool_idle_pick(idle, false);
+
+	sleeper->sent_to = to;
+	sleeper->sent_search = search;
+	return sleeper->wait.private;
+}
+
+void kpool_idle_wake(struct task_struct *thread)
+{
+#ifdef CONFIG_SMP
+	int cpu = raw_smp_processor_id();
+
+	/*
+	 * An IRQ that has woken an idle CPU need not wake a second one for the worker. This
+	 * is the hint that workqueues give: the scheduler checks it, and may do otherwise.
+	 */
+	if (is_idle_task(current) && cpumask_test_cpu(cpu, &thread->cpus_mask))
+		WRITE_ONCE(thread->wake_cpu, cpu);
+#endif
+	wake_up_process(thread);
+}
+
+/* For a pool with too many threads: the woken one will see that. */
+void kpool_idle_wake_oldest(struct kpool_idle *idle)
+{
+	struct kpool_sleeper *sleeper = list_last_entry(&idle->queue.head, struct kpool_sleeper,
+							wait.entry);
+
+	kpool_idle_take(idle, sleeper);
+	wake_up_process(sleeper->wait.private);
+}
+
+/* Called every few ticks, to write off searchers that cannot get a CPU. */
+void kpool_idle_check(struct kpool_idle *idle, bool has_work)
+{
+	if (!has_work || !idle->searching) {
+		idle->arrived = true;
+		return;
+	}
+	if (idle->arrived) {
+		idle->arrived = false;
+		idle->waiting_since = jiffies;
+	}
+	if ((u32)jiffies - idle->waiting_since < KPOOL_SEARCH_TIMEOUT)
+		return;
+
+	WRITE_ONCE(idle->searching, 0);
+	WRITE_ONCE(idle->stuck, true);
+	idle->generation++;
+	idle->arrived = true;
+}

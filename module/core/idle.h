@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A shard's idle workers, and those on their way to its worklist. The wait queue's lock is
+ * the shard's, and guards all of this. The counts are read without it too, as hints.
+ */
+#ifndef KPOOL_IDLE_H
+#define KPOOL_IDLE_H
+
+#include <linux/wait.h>
+
+struct kpool_shard;
+
+/* A worker, as the wait queue sees it. */
+struct kpool_sleeper {
+	struct wait_queue_entry wait;
+	bool woken;			/* taken off the queue; read without the lock */
+	u32 search;			/* then: its ticket for kpool_search_end() */
+	struct kpool_shard *sent_to;	/* and NULL, or another shard that it searches for */
+	u32 sent_search;
+};
+
+struct kpool_idle {
+	wait_queue_head_t queue;	/* newest first */
+	unsigned int sleeping;
+	unsigned int searching;		/* woken, spinning or yielding, and sure to look */
+	u32 generation;			/* rises when those are written off */
+	bool arrived;			/* one has, since kpool_idle_check() */
+	bool stuck;			/* written off, and none has come since */
+	int search_cpu;			/* that woke the last one; -1 if none did */
+	u32 waiting_since;		/* jiffies; kpool_idle_check()'s */
+	unsigned int residents;		/* workers whose home this is */
+	unsigned int away;		/* of those, the ones that serve another shard */
+};
+
+static inline u32 kpool_search_begin(struct kpool_idle *idle)
+{
+	WRITE_ONCE(idle->searching, idle->searching + 1);
+	idle->search_cpu = -1;
+	return idle->generation;
+}
+
+static inline void kpool_search_end(struct kpool_idle *idle, u32 ticket)
+{
+	if (likely(ticket == idle->generation)) {
+		WRITE_ONCE(idle->searching, idle->searching - 1);
+		idle->arrived = true;
+	}
+}
+
+static inline void kpool_idle_count_resident(struct kpool_idle *idle, int change)
+{
+	WRITE_ONCE(idle->residents, idle->residents + change);
+}
+
+static inline void kpool_idle_count_away(struct kpool_idle *idle, int change)
+{
+	WRITE_ONCE(idle->away, idle->away + change);
+}
+
+/* Whether a worker of the shard's own is up and about there. */
+static inline bool kpool_idle_any_awake(const struct kpool_idle *idle)
+{
+	return idle->residents > idle->sleeping + idle->away;
+}
+
+void kpool_idle_init(struct kpool_idle *idle);
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
+struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle, bool nearby);
+struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);
+void kpool_idle_wake_oldest(struct kpool_idle *idle);
+void kpool_idle_wake(struct task_struct *thread);
+void kpool_idle_check(struct kpool_idle *idle, bool has_work);
+
+#endif /* KPOOL_IDLE_H */

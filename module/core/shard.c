@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tasks coming into a shard and leaving it unrun, and finding a worker for them. */
+
+#include "shard.h"
+
+void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 tag, int cpu)
+{
+	shard->base = base;
+	shard->tag = tag;
+	shard->cpu = cpu;
+	shard->credit.notify = true;
+	shard->last_begin = jiffies;
+	shard->last_end = jiffies;
+	kpool_idle_init(&shard->idle);
+	kpool_queue_init(&shard->queue);
+	kpool_staging_init(&shard->staging);
+	kpool_busy_init(&shard->busy);
+	/* Tasks are long until they prove short. */
+	shard->run_ns = KPOOL_STEAL_NS;
+	kpool_shard_learn(shard, KPOOL_STEAL_NS);
+}
+
+/* A claimed task is now in hand. Whoever puts it nowhere must begin it. */
+void kpool_shard_enter(struct kpool_shard *shard, struct kpool_task *task)
+{
+	task->epoch = kpool_epoch_enter(&shard->epochs);
+	task->place = KPOOL_AT_WORKLIST;
+	kpool_stamp(&shard->staging.sampler, task);
+	trace_kpool_submit(shard->base, task, task->run);
+}
+
+/* Those that count as queued whether or not a worker is free. */
+static unsigned int kpool_shard_set_aside(const struct kpool_shard *shard)
+{
+	return shard->queue.following + shard->queue.held - shard->queue.ended;
+}
+
+static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
+{
+	unsigned int tasks = kpool_shard_tasks(shard);
+	unsigned int queued = tasks - min(tasks, shard->credit.slots) + kpool_shard_set_aside(shard);
+
+	shard->peak_tasks = max(shard->peak_tasks, tasks);
+	shard->peak_queued = max(shard->peak_queued, queued);
+}
+
+static __always_inline void kpool_add_to_worklist(struct kpool_shard *shard,
+						  struct kpool_task *task, enum kpool_level level)
+{
+	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
+
+	if (unlikely(run))
+		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
+	kpool_queue_add(&shard->queue, task, level, run);
+}
+
+void kpool_shard_enqueue(struct kpool_shard *shard, struct kpool_task *task, enum kpool_level level)
+{
+	kpool_assert_locked(shard);
+	kpool_add_to_worklist(shard, task, level);
+	kpool_note_peaks(shard);
+}
+
+void kpool_shard_hold(struct kpool_shard *shard, struct kpool_task *task)
+{
+	kpool_assert_locked(shard);
+	kpool_queue_hold(&shard->queue, task);
+	kpool_note_peaks(shard);
+}
+
+/* The credit that is left, but never past the peak so far, which so stays exact. */
+static unsigned int kpool_staging_room(const struct kpool_shard *shard)
+{
+	const struct kpool_credit *credit = &shard->credit;
+	int most = min3((int)credit->tasks, (int)(credit->total - shard->queue.held),
+			(int)(credit->slots + shard->peak_queued - kpool_shard_set_aside(shard)));
+
+	return max_t(int, most - kpool_shard_tasks(shard), 0);
+}
+
+/* Move the staged tasks to the worklist. The list closes unless @keep_open and it had any. */
+void kpool_shard_fetch(struct kpool_shard *shard, bool keep_open)
+{
+	struct kpool_task *task, *next;
+	LIST_HEAD(staged);
+
+	kpool_assert_locked(shard);
+	shard->staging_open = kpool_staging_lend(&shard->staging,
+						 keep_open ? kpool_staging_room(shard) : 0, &staged);
+	list_for_each_entry_safe(task, next, &staged, node) {
+		task->epoch = kpool_epoch_enter(&shard->epochs);
+		kpool_add_to_worklist(shard, task, kpool_level_of(task));
+	}
+	kpool_note_peaks(shard);
+}
+
+/* After a submit: what became of it will become of the next. One CPU needs no second lock. */
+void kpool_shard_offer_staging(struct kpool_shard *shard)
+{
+	if (shard->cpu < 0 && shard->queue.runnable > 1 && kpool_shard_attended(shard) &&
+	    kpool_staging_room(shard))
+		kpool_shard_fetch(shard, true);
+}
+
+/* Take a task that has not begun off its list. It stays claimed, and in its epoch. */
+void kpool_shard_unlink(struct kpool_shard *shard, struct kpool_task *task)
+{
+	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
+
+	kpool_assert_locked(shard);
+	if (unlikely(shard->abandoned))
+		return;
+	if (run)
+		kpool_run_change(run, 0, KPOOL_RUN_FOLLOWED);
+	if (task->place == KPOOL_AT_DROPPED)
+		list_del(&task->node);
+	else
+		kpool_queue_remove(&shard->queue, task);
+	shard->last_end = jiffies;
+}
+
+static enum kpool_help kpool_help_due(const struct kpool_shard *shard)
+{
+	const struct kpool_idle *idle = &shard->idle;
+	bool stuck = shard->cpu >= 0 && idle->stuck;
+
+	if (!kpool_queue_has_work(&shard->queue))
+		return KPOOL_HELP_NONE;
+	if (idle->searching || (idle->sleeping && !stuck))
+		return kpool_shard_tasks(shard) >= shard->steal_at ? KPOOL_HELP_WANTED :
+								     KPOOL_HELP_NONE;
+	/* Short tasks stay with a worker that is at them, rather than go to a busy CPU. */
+	if (shard->cpu >= 0 && !stuck && kpool_idle_any_awake(idle) &&
+	    shard->steal_at > KPOOL_STEAL_MIN_TASKS)
+		return KPOOL_HELP_WANTED;
+	return KPOOL_HELP_NEEDED;
+}
+
+/* Tell the pool if more help is due than it knows of, or none. Returns whether to send for it. */
+static bool kpool_ask_for_help(struct kpool_shard *shard)
+{
+	enum kpool_help help = kpool_help_due(shard);
+
+	if (help == shard->help || (help < shard->help && kpool_queue_has_work(&shard->queue)))
+		return false;
+	WRITE_ONCE(shard->help, help);
+	return shard->base->ops->want_help(shard);
+}
+
+/* Once the lock is dropped, the task may be done and the pool destroyed. RCU keeps its memory. */
+void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
+	__releases(&shard->idle.queue.lock)
+{
+	struct kpool_idle *idle = &shard->idle;
+	struct task_struct *thread = NULL;
+
+	if (shard->staging_open)
+		kpool_shard_fetch(shard, true);
+	/* With work there will be a searcher or a call for help, which lets it stay open. */
+	if (shard->staging_open && !kpool_queue_has_work(&shard->queue))
+		kpool_shard_fetch(shard, false);
+
+	rcu_read_lock();
+	while (unlikely(kpool_ask_for_help(shard))) {
+		u32 search = kpool_search_begin(idle);
+
+		__kpool_shard_unlock(shard);
+		if (shard->base->ops->send_thief(shard, search))
+			goto out;
+		__kpool_shard_lock(shard);
+		kpool_search_end(idle, search);
+	}
+
+	if (kpool_queue_has_work(&shard->queue) && idle->sleeping && !idle->searching)
+		thread = kpool_idle_pick(idle, shard->cpu < 0 && shard->running)->wait.private;
+	__kpool_shard_unlock(shard);
+	if (thread)
+		kpool_idle_wake(thread);
+out:
+	rcu_read_unlock();
+}
+
+/* After a change that took no credit. */
+void kpool_shard_unlock_and_notify(struct kpool_shard *shard)
+	__releases(&shard->idle.queue.lock)
+{
+	bool notify = kpool_shard_must_notify(shard);
+
+	rcu_read_lock();
+	kpool_shard_unlock(shard);
+	if (notify)
+		shard->base->ops->rebalance(shard->base);
+	rcu_read_unlock();
+}
+
+/* Take no task until the next grant. */
+void kpool_shard_revoke(struct kpool_shard *shard)
+{
+	shard->credit.open = false;
+}
+
+/* The most tasks that it has had since the last time. */
+unsigned int kpool_shard_take_peak(struct kpool_shard *shard)
+{
+	unsigned int peak = max(shard->peak_tasks, kpool_shard_tasks(shard));
+
+	shard->peak_tasks = kpool_shard_tasks(shard);
+	return peak;
+}
+
+void kpool_shard_grant(struct kpool_shard *shard, const struct kpool_credit *credit)
+{
+	kpool_assert_locked(shard);
+	shard->credit = *credit;
+}
+
+/* A run took this long. One that was merely preempted must not count for much. */
+void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns)
+{
+	u32 usual = shard->run_ns;
+
+	run_ns = min_t(u64, run_ns, KPOOL_STEAL_NS);
+	shard->run_ns = run_ns < usual ? (usual + run_ns) / 2 : min_t(u32, run_ns, 4 * usual + 100);
+	if (shard->cpu < 0 || shard->run_ns < KPOOL_STEAL_MIN_RUN_NS)
+		shard->steal_at = UINT_MAX;
+	else
+		shard->steal_at = max_t(u32, KPOOL_STEAL_NS / shard->run_ns, KPOOL_STEAL_MIN_TASKS);
+}
+
+/* Help has come, or has been long in coming. The unlock asks for more, if that is due. */
+void kpool_shard_ask_again(struct kpool_shard *shard)
+{
+	if (!shard->help)
+		return;
+	WRITE_ONCE(shard->help, KPOOL_HELP_NONE);
+	shard->base->ops->want_help(shard);
+}
+
+/* Called every few ticks, to find what no event tells: that a thread does not come. */
+void kpool_shard_check(struct kpool_shard *shard)
+{
+	bool has_work = kpool_queue_has_work(&shard->queue);
+	u32 age = 0;
+
+	kpool_idle_check(&shard->idle, has_work);
+	/* However short the tasks were, these have waited long enough for another CPU. */
+	if (has_work && kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS) {
+		shard->run_ns = KPOOL_STEAL_NS;
+		kpool_shard_learn(shard, KPOOL_STEAL_NS);
+	}
+	kpool_shard_ask_again(shard);
+}
+
+/* Forget every task that has not begun, without touching one, and begin no more. */
+void kpool_shard_abandon(struct kpool_shard *shard)
+{
+	struct kpool_run *run;
+	unsigned int i;
+
+	shard->credit.open = false;
+	shard->abandoned = true;
+	shard->staging_open = false;
+	kpool_staging_forget(&shard->staging);
+	kpool_queue_init(&shard->queue);
+	kpool_queue_stop(&shard->queue);
+	for (i = 0; i < BIT(shard->busy.bits); i++)
+		hlist_for_each_entry(run, &shard->busy.buckets[i], node)
+			kpool_run_abandon(run);
+}

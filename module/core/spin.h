@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Adaptive spinning. Waking a thread on another CPU costs more than many tasks
+ * do, so whoever is about to sleep first spins for a moment: only on a CPU that
+ * has nothing else to do, and only while that has been paying off.
+ */
+#ifndef KPOOL_SPIN_H
+#define KPOOL_SPIN_H
+
+#include <linux/cpumask.h>
+#include <linux/minmax.h>
+#include <linux/sched.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/prio.h>
+#include <linux/sched/stat.h>
+#include <linux/spinlock.h>
+
+#define KPOOL_SPIN_NS		(50 * NSEC_PER_USEC)
+#define KPOOL_SPIN_MAX_PENALTY	255
+
+/*
+ * How spinning has fared at one place. Zero is a fresh start. It is only a hint,
+ * so threads share one without a lock.
+ */
+struct kpool_spin {
+	unsigned int penalty;	/* doubles with each spin in vain, halves with each hit */
+	unsigned int skip;	/* chances to let pass before the next try */
+};
+
+static inline bool kpool_cpu_is_spare(void)
+{
+	return !need_resched() && single_task_running();
+}
+
+/* At real-time priority, spinning would keep everything else off the CPU. */
+static inline bool kpool_may_spin(void)
+{
+	return current->prio >= MAX_RT_PRIO;
+}
+
+static inline bool kpool_spin_worthwhile(struct kpool_spin *spin)
+{
+	unsigned int skip = READ_ONCE(spin->skip);
+
+	if (skip) {
+		WRITE_ONCE(spin->skip, skip - 1);
+		return false;
+	}
+	return kpool_may_spin() && num_online_cpus() > 1 && kpool_cpu_is_spare();
+}
+
+static inline void kpool_spin_hit(struct kpool_spin *spin)
+{
+	unsigned int penalty = READ_ONCE(spin->penalty);
+
+	if (penalty)
+		WRITE_ONCE(spin->penalty, penalty / 2);
+}
+
+static inline bool kpool_spin_goes_on(struct kpool_spin *spin, u64 start)
+{
+	unsigned int penalty;
+
+	if (!kpool_cpu_is_spare())
+		return false;
+	if (local_clock() - start < KPOOL_SPIN_NS)
+		return true;
+
+	penalty = READ_ONCE(spin->penalty);
+	WRITE_ONCE(spin->skip, penalty);
+	WRITE_ONCE(spin->penalty, min_t(unsigned int, 2 * penalty + 1, KPOOL_SPIN_MAX_PENALTY));
+	return false;
+}
+
+/* After kpool_spin_worthwhile(), with no lock held: did @condition come true in time? */
+#define kpool_spin_until(spin, condition)					\
+({										\
+	struct kpool_spin *__spin = (spin);					\
+	u64 __start = local_clock();						\
+	bool __hit;								\
+										\
+	while (!(__hit = (condition)) && kpool_spin_goes_on(__spin, __start))	\
+		cpu_relax();							\
+	if (__hit)								\
+		kpool_spin_hit(__spin);						\
+	__hit;									\
+})
+
+void kpool_hold_back(spinlock_t *lock);
+
+#endif /* KPOOL_SPIN_H */

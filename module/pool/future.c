@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Futures. The outcome is kept in the future and waited for by its address, so it
+ * can be had after the pool is gone, and the future freed as soon as it is known.
+ */
+
+#include <linux/export.h>
+#include <linux/sched/signal.h>
+#include <linux/wait_bit.h>
+
+#include "pool.h"
+
+/* future->state; 0 while it is new. */
+#define KPOOL_FUTURE_PENDING	BIT(0)
+#define KPOOL_FUTURE_DONE	BIT(1)
+#define KPOOL_FUTURE_WAITED	BIT(2)	/* someone may sleep for it alone */
+#define KPOOL_FUTURE_IN_SET	BIT(3)	/* or for any of a set that it is in */
+
+/* A set has no one address, and a future no room for each of its waiters. */
+static DECLARE_WAIT_QUEUE_HEAD(kpool_set_waiters);
+
+struct kpool_set_waiter {
+	struct wait_queue_entry wait;
+	struct kpool_future *const *futures;
+	unsigned int count;
+};
+
+static void kpool_future_resolve(struct kpool_task *task, int result)
+{
+	struct kpool_future *future = container_of(task, struct kpool_future, task);
+	int state;
+
+	WRITE_ONCE(future->result, result);
+	/* Releases the result to kpool_future_done(). From here on, @future is only an address. */
+	state = atomic_xchg(&future->state, KPOOL_FUTURE_DONE);
+	if (state & KPOOL_FUTURE_WAITED)
+		wake_up_var(future);
+	if (state & KPOOL_FUTURE_IN_SET)
+		__wake_up(&kpool_set_waiters, TASK_NORMAL, 0, future);
+}
+
+/* Make it pending, unless it is so already or has one of the flags @not. */
+static bool kpool_future_claim(struct kpool_future *future, int not)
+{
+	int state = atomic_read(&future->state);
+
+	do {
+		if (state & (KPOOL_FUTURE_PENDING | not))
+			return false;
+	} while (!atomic_try_cmpxchg(&future->state, &state,
+				     (state & ~KPOOL_FUTURE_DONE) | KPOOL_FUTURE_PENDING));
+	return true;
+}
+
+/* Whether it is done. If not, @flag asks for a wake-up when it is. */
+static bool kpool_future_watch(struct kpool_future *future, int flag)
+{
+	return atomic_fetch_or(flag, &future->state) & KPOOL_FUTURE_DONE;
+}
+
+/**
+ * kpool_future_init() - set up a future
+ * @future: the future
+ * @run: computes its result; it is passed &future->task, and must not free it. With
+ *	NULL, the future is never submitted, and waits for kpool_future_complete().
+ *
+ * Context: Any.
+ */
+void kpool_future_init(struct kpool_future *future, int (*run)(struct kpool_task *))
+{
+	kpool_task_init(&future->task, run, NULL);
+	atomic_set(&future->state, 0);
+}
+EXPORT_SYMBOL_GPL(kpool_future_init);
+
+/**
+ * kpool_submit() - kpool_execute() for a future
+ * @pool: the pool
+ * @future: the future; new, or done and now to be used again
+ *
+ * If the pool refuses it, the future is done, with that error as its result.
+ *
+ * Context: As kpool_execute().
+ * Return: As kpool_execute(); %-EBUSY, which changes nothing, until it is done.
+ */
+int kpool_submit(struct kpool *pool, struct kpool_future *future)
+{
+	int err;
+
+	if (!kpool_future_claim(future, 0))
+		return -EBUSY;
+	future->task.done = kpool_future_resolve;
+	err = kpool_execute(pool, &future->task);
+	if (err)
+		kpool_future_resolve(&future->task, err);
+	return err;
+}
+EXPORT_SYMBOL_GPL(kpool_submit);
+
+/**
+ * kpool_future_complete() - give a future its result, in place of a run
+ * @future: a new future, as a rule one without a run
+ * @result: what its readers get
+ *
+ * Of several calls, such as an IRQ handler's and a time limit's, the first wins.
+ *
+ * Context: Wherever wake_up() may be called.
+ * Return: False, and nothing has changed, if it was done already or submitted.
+ */
+bool kpool_future_complete(struct kpool_future *future, int result)
+{
+	if (!kpool_future_claim(future, KPOOL_FUTURE_DONE))
+		return false;
+	kpool_future_resolve(&future->task, result);
+	return true;
+}
+EXPORT_SYMBOL_GPL(kpool_future_complete);
+
+/**
+ * kpool_future_done() - whether a future has its result
+ * @future: the future
+ *
+ * Context: Any.
+ * Return: True once its run has returned or never will; it may then be freed.
+ */
+bool kpool_future_done(const struct kpool_future *future)
+{
+	return atomic_read_acquire(&future->state) & KPOOL_FUTURE_DONE;
+}
+EXPORT_SYMBOL_GPL(kpool_future_done);
+
+static bool kpool_future_never_submitted(const struct kpool_future *future)
+{
+	return future->task.run &&
+	       !(atomic_read(&future->state) & (KPOOL_FUTURE_PENDING | KPOOL_FUTURE_DONE));
+}
+
+/* A wait from inside a pool, or under lockdep, is the task's first: that can judge it. */
+static int kpool_future_judge(struct kpool_future *future, unsigned int state, long *timeout)
+{
+	bool inside = kpool_current_context();
+	struct kpool *pool;
+	int err = 0;
+
+	might_sleep();
+	if ((!inside && !IS_ENABLED(CONFIG_LOCKDEP)) || !future->task.run)
+		return 0;
+	pool = kpool_get_last(&future->task);
+	kpool_will_wait(pool, future->task.run, *timeout);
+	if (!pool)
+		return 0;
+	if (*timeout > 0)
+		kpool_check_reclaim(pool);
+	if (kpool_inside(kpool_base(pool)) && !kpool_future_done(future))
+		err = kpool_wait_and_unlock(kpool_lock_task(pool, &future->task, NULL),
+					    &future->task, state, timeout, KPOOL_WAIT_ONE_RUN);
+	kpool_put(pool);
+	return kpool_future_done(future) ? 0 : err;
+}
+
+static void kpool_future_spin(struct kpool_future *future)
+{
+	struct kpool_shard *shard;
+
+	rcu_read_lock();
+	shard = kpool_shard_of(kpool_task_state(&future->task));
+	if (shard && kpool_shard_may_spin(shard) && kpool_spin_worthwhile(&shard->wait_spin))
+		kpool_spin_until(&shard->wait_spin, kpool_future_done(future));
+	rcu_read_unlock();
+}
+
+/* Leaves the time that remains in *@timeout. */
+static int kpool_future_wait(struct kpool_future *future, unsigned int state, long *timeout)
+{
+	int err = kpool_future_never_submitted(future) ? -EINVAL :
+							 kpool_future_judge(future, state, timeout);
+
+	if (err)
+		return err;
+	if (*timeout > 0)
+		kpool_future_spin(future);
+	if (kpool_future_done(future))
+		return 0;
+
+	if (___wait_var_event(future, kpool_future_watch(future, KPOOL_FUTURE_WAITED) || *timeout <= 0,
+			      state, 0, 0, *timeout = schedule_timeout(*timeout)))
+		return -EINTR;
+	return *timeout > 0 || kpool_future_done(future) ? 0 : -ETIMEDOUT;
+}
+
+static int kpool_future_get_state(struct kpool_future *future, unsigned int state, long timeout,
+				  int *result)
+{
+	int err = kpool_future_wait(future, state, &timeout);
+
+	if (!err && result)
+		*result = READ_ONCE(future->result);
+	return err;
+}
+
+/**
+ * kpool_future_get() - wait for a future's result
+ * @future: the future; its pool may have been destroyed
+ * @timeout: jiffies, or %MAX_SCHEDULE_TIMEOUT; a negative one has run out
+ * @result: NULL, or where to store what its run returned, %-ENOBUFS (discarded),
+ *	%-ECANCELED (cancelled or shut down), or the error of kpool_submit()
+ *
+ * Context: Process context; sleeps uninterruptibly, so @future may be on the stack.
+ * Return: 0 with a result; %-ETIMEDOUT or %-EDEADLK as from kpool_wait(); or
+ * %-EINVAL for a future that has a run, and was never submitted.
+ */
+int kpool_future_get(struct kpool_future *future, long timeout, int *result)
+{
+	return kpool_future_get_state(future, TASK_UNINTERRUPTIBLE, timeout, result);
+}
+EXPORT_SYMBOL_GPL(kpool_future_get);
+
+/**
+ * kpool_future_get_killable() - kpool_future_get() that a fatal signal or an interrupt ends
+ * @future: the future
+ * @timeout: jiffies, or %MAX_SCHEDULE_TIMEOUT
+ * @result: as for kpool_future_get()
+ *
+ * Context: Process context; sleeps killably.
+ * Return: As kpool_future_get(), or %-EINTR; the future is then still the pool's.
+ */
+int kpool_future_get_killable(struct kpool_future *future, long timeout, int *result)
+{
+	return kpool_future_get_state(future, TASK_KILLABLE, timeout, result);
+}
+EXPORT_SYMBOL_GPL(kpool_future_get_killable);
+
+/**
+ * kpool_future_wait_all() - wait until every future of a set is done
+ * @futures: the futures, of any pools
+ * @count: how many
+ * @timeout: jiffies for all of them together, or %MAX_SCHEDULE_TIMEOUT
+ *
+ * Context: Process context; sleeps uninterruptibly.
+ * Return: 0 whatever their results, or the first error as from kpool_future_get().
+ */
+int kpool_future_wait_all(struct kpool_future *const *futures, unsigned int count, long timeout)
+{
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < count && !err; i++)
+		err = kpool_future_wait(futures[i], TASK_UNINTERRUPTIBLE, &timeout);
+	return err;
+}
+EXPORT_SYMBOL_GPL(kpool_future_wait_all);
+
+static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int sync, void *future)
+{
+	struct kpool_set_waiter *set = container_of(wait, struct kpool_set_waiter, wait);
+	unsigned int i;
+
+	for (i = 0; i < set->count; i++)
+		if (set->futures[i] == future)
+			return woken_wake_function(wait, mode, sync, NULL);
+	return 0;
+}
+
+/* The first that is done, or -ETIMEDOUT with a wake-up asked of each. */
+static int kpool_watch_set(const struct kpool_set_waiter *set)
+{
+	unsigned int i;
+
+	for (i = 0; i < set->count; i++)
+		if (kpool_future_watch(set->futures[i], KPOOL_FUTURE_IN_SET))
+			return i;
+	return -ETIMEDOUT;
+}
+
+/* A worker that waits for its own pool's futures alone is lent, as in kpool_wait(). */
+static int kpool_lend_for_set(const struct kpool_set_waiter *set, struct kpool_waiter *lent)
+{
+	struct kpool_context *worker = kpool_current_worker();
+	unsigned int i, own = 0;
+	int err;
+
+	for (i = 0; worker && i < set->count; i++)
+		own += kpool_same_pool(kpool_task_state(&set->futures[i]->task),
+				       worker->base->pool->tag);
+	if (!own)
+		return 0;
+	err = kpool_lend_worker(worker->base->pool, lent);
+	kpool_rebalance(worker->base);
+	return own == set->count ? err : 0;
+}
+
+/**
+ * kpool_future_wait_any() - wait until one future of a set is done
+ * @futures: the futures, of any pools or none
+ * @count: how many: 1 to %KPOOL_MAX_BATCH
+ * @timeout: jiffies, or %MAX_SCHEDULE_TIMEOUT; a negative one has run out
+ *
+ * Context: Process context; sleeps uninterruptibly.
+ * Return: The index of the first that is done; %-EINVAL for a bad @count; or an error as
+ * from kpool_future_get().
+ */
+int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int count, long timeout)
+{
+	struct kpool_set_waiter set = { .futures = futures, .count = count };
+	struct kpool_waiter lent = {};
+	unsigned int i;
+	int ret, err;
+
+	might_sleep();
+	if (!count || count > KPOOL_MAX_BATCH)
+		return -EINVAL;
+	for (i = 0; i < count; i++)
+		if (kpool_future_never_submitted(futures[i]))
+			return -EINVAL;
+
+	init_waitqueue_func_entry(&set.wait, kpool_wake_set);
+	set.wait.private = current;
+	add_wait_queue(&kpool_set_waiters, &set.wait);
+	ret = kpool_watch_set(&set);
+	err = ret < 0 ? kpool_lend_for_set(&set, &lent) : 0;
+	while (ret < 0 && !err && timeout > 0) {
+		timeout = wait_woken(&set.wait, TASK_UNINTERRUPTIBLE, timeout);
+		ret = kpool_watch_set(&set);
+	}
+	remove_wait_queue(&kpool_set_waiters, &set.wait);
+	kpool_give_up_wait(&lent);
+	return err ?: ret;
+}
+EXPORT_SYMBOL_GPL(kpool_future_wait_any);
+
+/**
+ * kpool_future_cancel() - cancel a future, or ask it to stop
+ * @future: the future
+ * @interrupt: whether to interrupt it if it is running
+ *
+ * A future that is running is done only when its run has returned, and has that
+ * result. One whose kpool_submit() still waits for room is not the pool's yet, and
+ * is left alone. Cancel futures with this, never with kpool_cancel() or its kin.
+ *
+ * Context: Wherever wake_up() may be called.
+ * Return: True if it was taken back before it began, or had no run and no result yet;
+ * its result is then %-ECANCELED.
+ */
+bool kpool_future_cancel(struct kpool_future *future, bool interrupt)
+{
+	if (!future->task.run)
+		return kpool_future_complete(future, -ECANCELED);
+	if (kpool_future_done(future))
+		return false;
+	if (kpool_cancel(NULL, &future->task)) {
+		kpool_future_resolve(&future->task, -ECANCELED);
+		return true;
+	}
+	if (interrupt)
+		kpool_interrupt(NULL, &future->task);
+	return false;
+}
+EXPORT_SYMBOL_GPL(kpool_future_cancel);

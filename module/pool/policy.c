@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The five policies: what a saturated pool does with one more task. Each drops the pool's lock. */
+
+#include "admit.h"
+
+static int kpool_wait_for_room(struct kpool *pool, struct kpool_submit *submit,
+			       const struct kpool_submit_mode *mode)
+	__releases(&pool->lock)
+{
+	struct kpool_context *worker = kpool_current_worker();
+	unsigned int state = mode->state;
+	long timeout = mode->timeout;
+	int err;
+
+	if (worker && worker->base->pool == pool) {
+		kpool_unlock(pool);
+		return -EDEADLK;
+	}
+	/* What a killed process has written must still reach the disk. */
+	if (state == TASK_KILLABLE && (kpool_base(pool)->flags & KPOOL_MEM_RECLAIM))
+		state = TASK_UNINTERRUPTIBLE;
+
+	kpool_block(pool, submit);
+	kpool_unlock(pool);
+	if (timeout > 0) {
+		kpool_check_reclaim(pool);
+		kpool_spin_for(submit->wanted, &submit->waiter);
+	}
+	err = kpool_sleep(&submit->waiter, state, &timeout);
+	if (err) {
+		kpool_lock(pool);
+		if (!submit->waiter.ended)
+			kpool_unblock(pool, submit);
+		kpool_unlock(pool);
+	}
+	return submit->waiter.ended ? submit->result : err;
+}
+
+/* The pool is not to terminate, even if it is abandoned, while a caller is in its owner's code. */
+static void kpool_enter(struct kpool *pool, struct kpool_context *context)
+{
+	atomic_inc(&pool->life.holds);
+	kpool_context_enter(context, kpool_base(pool));
+}
+
+static void kpool_leave(struct kpool *pool, struct kpool_context *context)
+{
+	kpool_context_leave(context);
+	/* Its barrier pairs with kpool_close()'s: one of the two sees that the pool can end. */
+	if (atomic_dec_and_test(&pool->life.holds) && kpool_state(pool) != KPOOL_RUNNING)
+		kpool_rebalance(kpool_base(pool));
+}
+
+static int kpool_caller_runs(struct kpool *pool, struct kpool_submit *submit)
+	__releases(&pool->lock)
+{
+	struct kpool_context context, *outer = kpool_current_context();
+	struct kpool_shard *shard = ERR_PTR(-EAGAIN);
+
+	/* The busy tables are sized for the workers, so each of these lengthens a search. */
+	if (atomic_read(&pool->callers) < KPOOL_MAX_CALLER_RUNS &&
+	    (!outer || outer->depth < KPOOL_MAX_NESTING))
+		shard = kpool_admit_inline(pool, submit, true);
+	if (IS_ERR(shard)) {
+		kpool_unlock(pool);
+		return PTR_ERR(shard);
+	}
+	atomic_inc(&pool->callers);
+	kpool_enter(pool, &context);
+	kpool_begin_inline(shard, &context.run, submit->task);
+	kpool_shard_unlock(shard);
+	kpool_unlock(pool);
+
+	kpool_shard_lock_to_work(shard);
+	kpool_run_inline(shard, &context.run);
+	kpool_shard_unlock(shard);
+	kpool_leave(pool, &context);
+	atomic_dec(&pool->callers);
+	return 0;
+}
+
+/* The first that is in the queue proper. Those before it have a slot, and only lack a thread. */
+static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard)
+{
+	unsigned int running = pool->only ? shard->running : pool->load.running;
+
+	return kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));
+}
+
+/* The shard with the oldest task of the lowest priority, or NULL. */
+static struct kpool_shard *kpool_find_oldest(struct kpool *pool)
+{
+	struct kpool_shard *shard, *oldest = NULL;
+	s64 worst = S64_MIN;
+
+	kpool_for_each_shard(shard, kpool_base(pool)) {
+		struct kpool_task *task;
+		s64 rank;
+
+		kpool_shard_lock(shard);
+		task = kpool_victim_in(pool, shard);
+		rank = task ? ((s64)kpool_level_of(task) << 32) + ((u32)jiffies - task->accepted) : S64_MIN;
+		kpool_shard_unlock(shard);
+		if (rank > worst) {
+			worst = rank;
+			oldest = shard;
+		}
+	}
+	return oldest;
+}
+
+/*
+ * Accept the new task, and take the oldest of @shard off its list; or none, if the queue has
+ * moved on and so made the room. Returns with the shard locked, unless there is an error.
+ */
+static struct kpool_task *kpool_replace_oldest(struct kpool *pool, struct kpool_submit *submit,
+					       struct kpool_shard *shard)
+{
+	struct kpool_task *victim;
+	int err;
+
+	submit->forced = true;
+	err = kpool_admit(pool, submit);
+	if (err)
+		return ERR_PTR(err);
+	kpool_gather(pool);
+	kpool_shard_lock(shard);
+	victim = kpool_victim_in(pool, shard);
+	if (victim)
+		kpool_shard_unlink(shard, victim);
+	return victim;
+}
+
+static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool oldest)
+	__releases(&pool->lock)
+{
+	struct kpool_context context, *outer = kpool_current_context();
+	struct kpool_shard *shard = oldest ? kpool_find_oldest(pool) : NULL;
+	struct kpool_task *victim;
+	bool ours;
+
+	if (outer && outer->discarding) {
+		victim = ERR_PTR(-EAGAIN);
+	} else if (shard) {
+		victim = kpool_replace_oldest(pool, submit, shard);
+	} else {
+		shard = kpool_admit_inline(pool, submit, false);
+		victim = IS_ERR(shard) ? ERR_CAST(shard) : submit->task;
+	}
+	if (IS_ERR(victim)) {
+		kpool_unlock(pool);
+		return PTR_ERR(victim);
+	}
+
+	kpool_enter(pool, &context);
+	context.discarding = true;
+	ours = victim && kpool_begin_drop(shard, &context.run, victim, -ENOBUFS);
+	kpool_shard_unlock(shard);
+	kpool_gather(pool);
+	kpool_unlock(pool);
+
+	if (ours) {
+		kpool_shard_lock_to_work(shard);
+		kpool_complete(shard, &context.run, -ENOBUFS);
+		kpool_shard_unlock(shard);
+	}
+	kpool_leave(pool, &context);
+	return 0;
+}
+
+static enum kpool_policy kpool_ask_reject_hook(struct kpool *pool, struct kpool_task *task)
+	__must_hold(&pool->lock)
+{
+	typeof(pool->config.hooks->reject) hook = READ_ONCE(kpool_base(pool)->hooks.reject);
+	struct kpool_context context;
+	enum kpool_policy policy;
+
+	kpool_enter(pool, &context);
+	kpool_unlock(pool);
+	policy = hook(pool, task);
+	kpool_leave(pool, &context);
+	kpool_lock(pool);
+	return policy;
+}
+
+/* Step 5 of admission. The caller holds a reference to @pool. */
+int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
+		    const struct kpool_submit_mode *mode)
+	__releases(&pool->lock)
+{
+	enum kpool_policy policy = pool->config.policy;
+	bool may_wait = mode->state != TASK_RUNNING;
+	int err = -EAGAIN;
+
+	if (mode->when_full == KPOOL_FULL_BLOCK) {
+		policy = KPOOL_BLOCK;
+	} else if (kpool_base(pool)->hooks.reject) {
+		policy = kpool_ask_reject_hook(pool, submit->task);
+		err = kpool_admit(pool, submit);
+		if (err != -EAGAIN)
+			policy = KPOOL_ABORT;
+	}
+
+	if (policy == KPOOL_BLOCK && may_wait)
+		return kpool_wait_for_room(pool, submit, mode);
+	if (policy == KPOOL_CALLER_RUNS && may_wait)
+		return kpool_caller_runs(pool, submit);
+	if (policy == KPOOL_DISCARD || policy == KPOOL_DISCARD_OLDEST)
+		return kpool_discard(pool, submit, policy == KPOOL_DISCARD_OLDEST);
+	kpool_unlock(pool);
+	return err;
+}

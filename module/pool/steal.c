@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Matching workers with shards. A shard that has work for more than its own workers asks
+ * for help, and the nearest sleeper is sent. If there is none, the next worker to fall idle
+ * finds the request. All reads of other shards are hints, which the monitor makes up for.
+ */
+
+#include <linux/topology.h>
+
+#include "pool.h"
+
+/* Further than any node. */
+#define KPOOL_DISTANCE_BUSY	256
+
+bool kpool_want_help(struct kpool_shard *shard)
+{
+	struct kpool *pool = shard->base->pool;
+
+	if (shard->help && !shard->idle.sleeping && !shard->idle.searching) {
+		kpool_threads_want(&shard->base->threads);
+		kpool_elastic_kick(pool, false);
+	}
+	if (pool->only)
+		return false;
+	if (!shard->help) {
+		cpumask_clear_cpu(shard->cpu, pool->asking);
+		return false;
+	}
+	cpumask_set_cpu(shard->cpu, pool->asking);
+	/* The request before the look for sleepers; pairs with kpool_worker_sleep(). */
+	smp_mb__after_atomic();
+	return true;
+}
+
+static bool kpool_needs_help(const struct kpool_shard *shard)
+{
+	return READ_ONCE(shard->help) == KPOOL_HELP_NEEDED;
+}
+
+/* Nobody serves it, or those who do have begun nothing for a while. */
+static bool kpool_starves(const struct kpool_shard *shard)
+{
+	return kpool_needs_help(shard) && (!READ_ONCE(shard->running) ||
+					   (u32)jiffies - READ_ONCE(shard->last_begin) > 1);
+}
+
+static unsigned int kpool_distance(const struct kpool_shard *a, const struct kpool_shard *b)
+{
+	return node_distance(cpu_to_node(a->cpu), cpu_to_node(b->cpu));
+}
+
+/* How many of the pool's threads want that CPU already. */
+static unsigned int kpool_crowd(const struct kpool_shard *shard)
+{
+	return READ_ONCE(shard->idle.residents) - READ_ONCE(shard->idle.sleeping) +
+	       READ_ONCE(shard->idle.stuck) * KPOOL_MAX_WORKERS;
+}
+
+/* The shard with a sleeper whose CPU has least to do, and of those the nearest. */
+static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
+{
+	struct kpool_shard *shard, *best = NULL;
+	bool needed = kpool_needs_help(victim);
+	unsigned int cost, least = UINT_MAX;
+	int cpu;
+
+	for_each_cpu_wrap(cpu, cpu_possible_mask, victim->cpu) {
+		shard = victim->base->shards[cpu];
+		if (shard == victim || !READ_ONCE(shard->idle.sleeping))
+			continue;
+		cost = kpool_crowd(shard);
+		if (cost && !needed)
+			continue;
+		cost = min(cost, 2U * KPOOL_MAX_WORKERS) * KPOOL_DISTANCE_BUSY +
+		       kpool_distance(victim, shard);
+		if (cost < least) {
+			best = shard;
+			least = cost;
+		}
+		if (cost <= LOCAL_DISTANCE)
+			break;
+	}
+	return best;
+}
+
+bool kpool_send_thief(struct kpool_shard *victim, u32 search)
+{
+	struct task_struct *thread = NULL;
+	struct kpool_shard *home;
+
+	while (!thread && (home = kpool_find_thief(victim))) {
+		__kpool_shard_lock(home);
+		if (home->idle.sleeping)
+			thread = kpool_idle_send(&home->idle, victim, search);
+		__kpool_shard_unlock(home);
+	}
+	if (thread)
+		wake_up_process(thread);
+	else if (kpool_starves(victim))
+		kpool_threads_call_attention(&victim->base->threads);
+	return thread;
+}
+
+/*
+ * For an idle worker, the nearest that asks; but only one in need is worth a CPU that has
+ * other work. For a busy worker, the next that starves, so that all get their turn.
+ */
+struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_only)
+{
+	struct kpool_shard *shard, *best = NULL;
+	struct kpool *pool = from->base->pool;
+	int cpu;
+
+	if (likely(data_race(cpumask_empty(pool->asking))))
+		return NULL;
+	for_each_cpu_wrap(cpu, cpu_possible_mask, from->cpu) {
+		shard = from->base->shards[cpu];
+		if (shard == from || !cpumask_test_cpu(cpu, pool->asking))
+			continue;
+		if (starved_only) {
+			if (kpool_starves(shard))
+				return shard;
+		} else if ((kpool_needs_help(shard) || single_task_running()) &&
+			   (!best || kpool_distance(from, shard) < kpool_distance(from, best))) {
+			best = shard;
+		}
+	}
+	return best;
+}
+
+/* The fewest workers first; of those, a shard that has work, and else one near this CPU. */
+static unsigned int kpool_home_cost(struct kpool_shard *shard, struct kpool_shard *near)
+{
+	unsigned int cost = 2 * READ_ONCE(shard->idle.residents) + !READ_ONCE(shard->queue.runnable);
+
+	if (!kpool_cpu_usable(&shard->base->attrs, shard->cpu) || !cpu_online(shard->cpu))
+		return UINT_MAX;
+	return cost * KPOOL_DISTANCE_BUSY + kpool_distance(near, shard);
+}
+
+struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted)
+{
+	struct kpool *pool = base->pool;
+	struct kpool_shard *shard, *near = kpool_shard_for(pool, -1), *best = near;
+	struct kpool_thread_counts counts;
+
+	kpool_lock(pool);
+	kpool_threads_count(&base->threads, &counts);
+	*wanted = kpool_lacks_threads(pool, &counts);
+	kpool_unlock(pool);
+	if (pool->only)
+		return best;
+
+	kpool_for_each_shard(shard, base)
+		if (READ_ONCE(shard->queue.runnable) > READ_ONCE(near->queue.runnable))
+			near = shard;
+	kpool_for_each_shard(shard, base)
+		if (kpool_home_cost(shard, near) < kpool_home_cost(best, near))
+			best = shard;
+	return best;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each worker is doing, for operators. IRQs are off for one worker at a time. */
+
+#include <linux/pid.h>
+
+#include "pool.h"
+
+/* Lock the shard that @worker serves, which keeps its run from beginning or ending. */
+static struct kpool_shard *kpool_lock_worker(struct kpool_worker *worker)
+	__acquires(shard)
+{
+	for (;;) {
+		struct kpool_shard *shard = READ_ONCE(worker->context.shard);
+
+		__kpool_shard_lock(shard);
+		if (shard == READ_ONCE(worker->context.shard))
+			return shard;
+		__kpool_shard_unlock(shard);
+	}
+}
+
+static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_info *info)
+{
+	bool body = run->flags & KPOOL_RUN_BODY;
+
+	info->state = body ? KPOOL_WORKER_RUNNING : KPOOL_WORKER_FINISHING;
+	info->interrupted = run->flags & KPOOL_RUN_INTERRUPTED;
+	info->elapsed_ms = min_t(u64, jiffies64_to_msecs((u32)jiffies - run->began), UINT_MAX);
+	if (body && (run->flags & KPOOL_TASK_REQUEST)) {
+		struct kpool_labelled_task *task = container_of(run->task, typeof(*task), task);
+
+		strscpy(info->what, task->what, sizeof(info->what));
+		info->submitter = pid_vnr(task->origin->pid);
+		info->origin = *task->origin;
+		info->origin.pid = NULL;
+		return;
+	}
+
+	snprintf(info->what, sizeof(info->what), "%ps",
+		 body || !run->done ? (void *)run->run : (void *)run->done);
+	/* For want of a symbol, %ps prints the address. */
+	if (str_has_prefix(info->what, "0x"))
+		strscpy_pad(info->what, "?", sizeof(info->what));
+}
+
+static void kpool_describe_worker(struct kpool_worker *worker, struct kpool_worker_info *info)
+{
+	struct kpool_run *run = &worker->context.run;
+	struct kpool_shard *shard;
+
+	memset(info, 0, sizeof(*info));
+	info->pid = task_pid_vnr(run->thread);
+	info->thread_state = task_state_to_char(run->thread);
+	info->state = READ_ONCE(worker->stage);
+
+	shard = kpool_lock_worker(worker);
+	if (run->task)
+		kpool_describe_run(run, info);
+	__kpool_shard_unlock(shard);
+}
+
+unsigned int kpool_get_workers(struct kpool *pool, struct kpool_worker_info *info,
+			       unsigned int room)
+{
+	struct kpool_worker *worker;
+	unsigned int count = 0;
+
+	mutex_lock(&pool->manager.mutex);
+	list_for_each_entry(worker, &pool->manager.workers, node) {
+		/* One that has gone stays listed until it is joined. */
+		if (!pid_alive(worker->context.run.thread))
+			continue;
+		if (count < room)
+			kpool_describe_worker(worker, &info[count]);
+		count++;
+		cond_resched();
+	}
+	mutex_unlock(&pool->manager.mutex);
+	return count;
+}
+
+/* A driver that has not asked for interrupts is not written for short reads. */
+static int kpool_interrupt_for_operator(struct kpool *pool, struct kpool_run *run)
+{
+	if (!(run->flags & KPOOL_RUN_BODY))
+		return -EALREADY;
+	if (!(run->flags & KPOOL_TASK_REQUEST) && !(kpool_base(pool)->flags & KPOOL_USER_INTERRUPT))
+		return -EACCES;
+	kpool_run_interrupt(run);
+	return 0;
+}
+
+int kpool_interrupt_worker(struct kpool *pool, pid_t pid)
+{
+	struct kpool_worker *worker;
+	struct kpool_shard *shard;
+	int err = -ESRCH;
+
+	mutex_lock(&pool->manager.mutex);
+	list_for_each_entry(worker, &pool->manager.workers, node) {
+		if (!pid || task_pid_vnr(worker->context.run.thread) != pid)
+			continue;
+		shard = kpool_lock_worker(worker);
+		err = kpool_interrupt_for_operator(pool, &worker->context.run);
+		__kpool_shard_unlock(shard);
+		break;
+	}
+	mutex_unlock(&pool->manager.mutex);
+	return err;
+}

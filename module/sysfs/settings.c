@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The files of a pool's settings. */
+
+#include <linux/ctype.h>
+#include <linux/math64.h>
+#include <linux/string_helpers.h>
+
+#include "sysfs.h"
+
+static struct kpool_files kpool_setting_files;
+
+static const char *const kpool_policy_names[] = {
+	[KPOOL_ABORT] = "abort",
+	[KPOOL_CALLER_RUNS] = "caller_runs",
+	[KPOOL_DISCARD] = "discard",
+	[KPOOL_DISCARD_OLDEST] = "discard_oldest",
+	[KPOOL_BLOCK] = "block",
+};
+
+static int kpool_parse_policy(const char *text, unsigned int *value)
+{
+	char name[sizeof("discard_oldest\n")];
+	int policy;
+
+	if (strlen(text) >= sizeof(name))
+		return -EINVAL;
+	string_lower(name, text);
+	strreplace(name, '-', '_');
+	policy = sysfs_match_string(kpool_policy_names, name);
+	*value = policy;
+	return min(policy, 0);
+}
+
+/* A whole number of milliseconds, written as 500, 500ms, 1.5s, 2m or 1h. */
+static int kpool_parse_duration(const char *text, unsigned int *value)
+{
+	static const char *const units[] = { "", "ms", "s", "m", "h" };
+	static const u32 unit_ms[] = { 1, 1, 1000, 60 * 1000, 3600 * 1000 };
+	u32 divisor = 1, rest;
+	bool fraction = false;
+	u64 digits = 0;
+	int unit;
+
+	if (!isdigit(*text))
+		return -EINVAL;
+	for (; isdigit(*text) || (*text == '.' && !fraction && isdigit(text[1])); text++) {
+		if (*text == '.') {
+			fraction = true;
+			continue;
+		}
+		digits = 10 * digits + *text - '0';
+		divisor *= fraction ? 10 : 1;
+		if (digits > U32_MAX || divisor > 1000000)
+			return -EINVAL;
+	}
+
+	unit = sysfs_match_string(units, text);
+	if (unit < 0)
+		return unit;
+	digits = div_u64_rem(digits * unit_ms[unit], divisor, &rest);
+	*value = digits;
+	return rest || digits > UINT_MAX ? -EINVAL : 0;
+}
+
+/* The table's range applies here even to a driver's pool: KPOOL_UNBOUNDED is not an operator's. */
+static int kpool_parse(const struct kpool_setting *setting, const char *text, unsigned int *value)
+{
+	if (setting->unit == KPOOL_UNIT_POLICY)
+		return kpool_parse_policy(text, value);
+	if (setting->unit == KPOOL_UNIT_MS)
+		return kpool_parse_duration(text, value);
+	return kstrtouint(text, 10, value) || *value > setting->max ? -EINVAL : 0;
+}
+
+static int kpool_emit_setting(const struct kpool_setting *setting, struct kpool_config *config,
+			      char *buf, int at)
+{
+	s64 value = kpool_setting_get(setting, config);
+
+	if (setting->unit == KPOOL_UNIT_POLICY)
+		return at + sysfs_emit_at(buf, at, "%s\n", kpool_policy_names[value]);
+	return at + sysfs_emit_at(buf, at, "%lld\n", value);
+}
+
+static ssize_t kpool_setting_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct kpool_config config;
+
+	kpool_get_config(kpool_of_dev(dev), &config);
+	return kpool_emit_setting(kpool_row_of(&attr->attr), &config, buf, 0);
+}
+
+static bool kpool_setting_writable(const struct kpool_setting *setting, struct kpool *pool)
+{
+	if (!setting->field)
+		return false;
+	return kpool_owner(pool) == KPOOL_OWNER_USER ||
+	       ((kpool_fixed_flags(pool) & KPOOL_TUNABLE) && setting->field != KPOOL_SET_POLICY);
+}
+
+static ssize_t kpool_setting_store(struct device *dev, struct device_attribute *attr,
+				   const char *buf, size_t count)
+{
+	const struct kpool_setting *setting = kpool_row_of(&attr->attr);
+	struct kpool *pool = kpool_of_dev(dev);
+	struct kpool_config config = {};
+	unsigned int value;
+
+	/* Root can change a file's mode. */
+	if (!kpool_setting_writable(setting, pool))
+		return -EPERM;
+	if (strlen(buf) != count || kpool_parse(setting, buf, &value)) {
+		pr_notice_ratelimited("%s: %s\n", kpool_name(pool), setting->fault);
+		return -EINVAL;
+	}
+
+	kpool_setting_put(setting, &config, value);
+	return kpool_set_config(pool, &config, setting->field) ?: count;
+}
+
+static umode_t kpool_setting_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	struct kpool *pool = kpool_of_dev(kobj_to_dev(kobj));
+
+	return kpool_setting_writable(kpool_row_of(attr), pool) ? 0644 : 0444;
+}
+
+const struct attribute_group kpool_settings_group = {
+	.attrs = kpool_setting_files.attrs,
+	.is_visible = kpool_setting_mode,
+};
+
+void kpool_make_setting_files(void)
+{
+	static const struct device_attribute attr = __ATTR(setting, 0644, kpool_setting_show,
+							   kpool_setting_store);
+	const struct kpool_setting *setting;
+
+	kpool_for_each_row(setting, kpool_settings)
+		if (setting->unit)
+			kpool_add_file(&kpool_setting_files, &attr, setting->name, setting);
+}
+
+int kpool_emit_settings(struct kpool *pool, char *buf, int at)
+{
+	const struct kpool_setting *setting;
+	struct kpool_config config;
+
+	kpool_get_config(pool, &config);
+	kpool_for_each_row(setting, kpool_settings) {
+		if (setting->unit) {
+			at += sysfs_emit_at(buf, at, "%s ", setting->name);
+			at = kpool_emit_setting(setting, &config, buf, at);
+		}
+	}
+	return at;
+}
