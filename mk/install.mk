@@ -13,6 +13,7 @@ MODULE_DIR = /lib/modules/$(KERNEL_RELEASE)/extra
 DKMS_DIR := /usr/src/kpool-$(VERSION)
 COMPLETION := $(DATADIR)/bash-completion/completions/kpoolctl
 UDEV_RULE := $(PREFIX)/lib/udev/rules.d/60-kpool.rules
+PORT_DIR := $(DATADIR)/kpool/port
 SYSUSERS := $(PREFIX)/lib/sysusers.d/kpool.conf
 
 INSTALL_DATA := install -D -m 644
@@ -29,11 +30,11 @@ page-aliases = $(filter-out $(basename $(notdir $(1))),$(shell \
 PAGE_NAMES = $(foreach page,$(LIBKPOOL_PAGES),$(notdir $(page)) $(addsuffix .3,$(call page-aliases,$(page))))
 
 .PHONY: install install-module install-dkms-source install-headers install-library install-kpoolctl \
-	install-user uninstall uninstall-user dkms-install dkms-uninstall deb
+	install-port install-user uninstall uninstall-user dkms-install dkms-uninstall deb
 
 install: install-module install-user
 
-install-user: install-headers install-library install-kpoolctl
+install-user: install-headers install-library install-kpoolctl install-port
 
 install-module: modules
 	$(INSTALL_DATA) kpool.ko $(DESTDIR)$(MODULE_DIR)/kpool.ko
@@ -78,6 +79,14 @@ install-kpoolctl: $(KPOOLCTL)
 	test -e $(DESTDIR)/etc/kpool.conf || $(INSTALL_DATA) -t $(DESTDIR)/etc tools/kpoolctl/kpool.conf
 	$(call unless-staged,groupadd --system --force kpool)
 
+install-port:
+	install -D -t $(DESTDIR)$(PORT_DIR) tools/port/kpool-port
+	$(INSTALL_DATA) -t $(DESTDIR)$(PORT_DIR) tools/port/calls.cocci
+	$(INSTALL_DATA) -t $(DESTDIR)$(PORT_DIR)/kpoolport tools/port/kpoolport/*.py
+	install -d $(DESTDIR)$(BINDIR)
+	ln -srf $(DESTDIR)$(PORT_DIR)/kpool-port $(DESTDIR)$(BINDIR)
+	$(INSTALL_DATA) -t $(DESTDIR)$(MANDIR)/man1 tools/port/kpool-port.1
+
 uninstall: uninstall-user
 	rm -f $(addprefix $(DESTDIR)$(MODULE_DIR)/,kpool.ko kpool.symvers)
 	$(call unless-staged,depmod $(KERNEL_RELEASE))
@@ -85,11 +94,11 @@ uninstall: uninstall-user
 # The group stays, and so does /etc/kpool.conf if it was edited.
 uninstall-user:
 	rm -rf $(DESTDIR)$(INCLUDEDIR)/kpool $(DESTDIR)$(DATADIR)/kpool
-	rm -f $(addprefix $(DESTDIR),$(BINDIR)/kpoolctl $(COMPLETION) $(UDEV_RULE) $(SYSUSERS) \
+	rm -f $(addprefix $(DESTDIR),$(BINDIR)/kpoolctl $(BINDIR)/kpool-port $(COMPLETION) $(UDEV_RULE) $(SYSUSERS) \
 		$(addprefix $(LIBDIR)/,$(notdir $(LIBKPOOL) $(LIBKPOOL_SHARED)) $(LIBKPOOL_SONAME) \
 			libkpool.so pkgconfig/libkpool.pc) \
 		$(addprefix $(INCLUDEDIR)/,libkpool.h linux/kpool.h) \
-		$(addprefix $(MANDIR)/,man8/kpoolctl.8 $(addprefix man3/,$(PAGE_NAMES))))
+		$(addprefix $(MANDIR)/,man1/kpool-port.1 man8/kpoolctl.8 $(addprefix man3/,$(PAGE_NAMES))))
 	! cmp -s tools/kpoolctl/kpool.conf $(DESTDIR)/etc/kpool.conf || rm $(DESTDIR)/etc/kpool.conf
 	$(call unless-staged,-ldconfig)
 

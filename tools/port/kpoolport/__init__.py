@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Move a driver's source from workqueues to kpool."""
