@@ -18,7 +18,7 @@ kpool-in-core := debug task times spin busy queue wait flush idle threads attr c
 	worker manager
 kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \
 	timers delayed cancel future group for_each config stats workers watchdog monitor \
-	lifecycle pool registry
+	lifecycle pool registry system
 kpool-in-sysfs := settings counters sysfs
 kpool-in-dev := spares submitter client cookies request sweep op_table op_help submit collect manage \
 	workers file ioctl

@@ -68,13 +68,13 @@ static int __init kpool_init(void)
 	err = kpool_registry_init(&kpool_upper_layers);
 	if (err)
 		goto exit_sysfs;
+	err = kpool_system_init();
+	if (err)
+		goto exit_registry;
 	default_pool = kpool_create_default();
-	err = PTR_ERR_OR_ZERO(default_pool);
+	err = PTR_ERR_OR_ZERO(default_pool) ?: kpool_ops_init();
 	if (err)
-		goto exit_registry;
-	err = kpool_ops_init();
-	if (err)
-		goto exit_registry;
+		goto exit_system;
 	err = kpool_dev_init(default_pool);
 	if (err)
 		goto exit_ops;
@@ -82,6 +82,8 @@ static int __init kpool_init(void)
 
 exit_ops:
 	kpool_ops_exit();
+exit_system:
+	kpool_system_exit();
 exit_registry:
 	kpool_registry_exit();
 exit_sysfs:
@@ -94,6 +96,7 @@ static void __exit kpool_exit(void)
 {
 	kpool_dev_exit();
 	kpool_ops_exit();
+	kpool_system_exit();
 	kpool_registry_exit();
 	kpool_sysfs_exit();
 }

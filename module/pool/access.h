@@ -27,6 +27,8 @@ struct kpool_registry_ops {
 
 int kpool_registry_init(const struct kpool_registry_ops *ops);
 void kpool_registry_exit(void);
+int kpool_system_init(void);
+void kpool_system_exit(void);
 
 /*
  * kpool_create() for user space, whose names must be valid and free. On -EINVAL, *@why

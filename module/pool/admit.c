@@ -241,8 +241,8 @@ static void kpool_begin_turn(struct kpool *pool)
 {
 	const struct kpool_load *load = &pool->load;
 
-	pool->admission.turn = load->outcomes.completed + kpool_nr_tasks(pool) + load->following +
-			       load->held;
+	pool->admission.turn = load->outcomes.completed +
+			       (kpool_nr_tasks(pool) + load->following + load->held ?: 1);
 }
 
 void kpool_block(struct kpool *pool, struct kpool_submit *submit)
@@ -280,7 +280,7 @@ void kpool_admit_blocked(struct kpool *pool)
 		if (!first && submit->group)
 			continue;
 		submit->forced = first && !pool->load.ended &&
-				 pool->load.outcomes.completed > pool->admission.turn;
+				 pool->load.outcomes.completed >= pool->admission.turn;
 		submit->result = kpool_admit(pool, submit);
 		if (submit->result != -EAGAIN) {
 			kpool_unblock(pool, submit);

@@ -371,4 +371,11 @@ struct kpool *kpool_alloc(const struct kpool_config *config, enum kpool_owner ow
 int kpool_start(struct kpool *pool);
 void kpool_retire(struct kpool *pool);
 
+/* registry.c; no lock needed */
+struct kpool *kpool_register(const struct kpool_config *config, const char *name,
+			     enum kpool_owner owner, struct module *module, const char **why);
+int kpool_show(struct kpool *pool);
+void kpool_make_live(struct kpool *pool);
+void kpool_unregister(struct kpool *pool);
+
 #endif /* KPOOL_POOL_H */

@@ -8,24 +8,12 @@
 
 #include "pool.h"
 
-#define KPOOL_SYSTEM_WORKERS	512
-
 /* Guards these two and each pool's entry. Nothing is allocated or waited for under it. */
 static DEFINE_MUTEX(kpool_registry_mutex);
 static struct rb_root kpool_entries;	/* by name */
 static unsigned int kpool_nr_user_pools;
 
 static const struct kpool_registry_ops *kpool_registry_ops __ro_after_init;
-
-struct kpool *kpool_system __ro_after_init;
-EXPORT_SYMBOL_GPL(kpool_system);
-struct kpool *kpool_system_freezable __ro_after_init;
-EXPORT_SYMBOL_GPL(kpool_system_freezable);
-
-static bool kpool_is_system(const struct kpool *pool)
-{
-	return pool == kpool_system || pool == kpool_system_freezable;
-}
 
 static struct kpool *kpool_at(const struct rb_node *node)
 {
@@ -89,41 +77,61 @@ static void kpool_release_name(struct kpool *pool)
 	mutex_unlock(&kpool_registry_mutex);
 }
 
+/* Show it to user space. The caller keeps it from being destroyed meanwhile. */
+int kpool_show(struct kpool *pool)
+{
+	void *shown = kpool_registry_ops->add(pool);
+
+	if (IS_ERR(shown))
+		return PTR_ERR(shown);
+	pool->entry.shown = shown;
+	return 0;
+}
+
+static void kpool_hide(struct kpool *pool)
+{
+	if (pool->entry.shown)
+		kpool_registry_ops->remove(pool->entry.shown);
+	kpool_release_name(pool);
+}
+
+void kpool_make_live(struct kpool *pool)
+{
+	mutex_lock(&kpool_registry_mutex);
+	pool->entry.live = true;
+	mutex_unlock(&kpool_registry_mutex);
+}
+
 /* It is shown before it starts, so that a start that hangs can be looked into. */
-static int kpool_publish_pool(struct kpool *pool, struct module *module)
+static int kpool_publish(struct kpool *pool, bool show)
 {
 	int err = kpool_reserve_name(pool);
 
 	if (err)
 		return err;
-	pool->entry.shown = kpool_registry_ops->add(pool);
-	err = PTR_ERR_OR_ZERO(pool->entry.shown) ?: kpool_start(pool);
+	err = (show ? kpool_show(pool) : 0) ?: kpool_start(pool);
 	if (err) {
-		if (!IS_ERR(pool->entry.shown))
-			kpool_registry_ops->remove(pool->entry.shown);
-		kpool_release_name(pool);
+		kpool_hide(pool);
 		/* A reader of its files may have armed that. */
 		timer_delete_sync(&pool->monitor.timer);
-		return err;
+	} else if (show) {
+		kpool_make_live(pool);
 	}
-
-	mutex_lock(&kpool_registry_mutex);
-	pool->entry.module = module;
-	pool->entry.live = true;
-	mutex_unlock(&kpool_registry_mutex);
-	return 0;
+	return err;
 }
 
-static struct kpool *kpool_register(const struct kpool_config *config, const char *name,
-				    enum kpool_owner owner, struct module *module, const char **why)
+/* A pool of kpool.ko's own is not shown yet. */
+struct kpool *kpool_register(const struct kpool_config *config, const char *name,
+			     enum kpool_owner owner, struct module *module, const char **why)
 {
 	struct kpool *pool = kpool_alloc(config, owner, why);
 	int err = -EINVAL;
 
 	if (IS_ERR(pool))
 		return pool;
+	pool->entry.module = module;
 	if (kpool_set_name(pool, name) || (owner == KPOOL_OWNER_DRIVER && *name))
-		err = kpool_publish_pool(pool, module);
+		err = kpool_publish(pool, module != THIS_MODULE);
 	else
 		*why = "name must be 1 to 63 of A-Za-z0-9_.:@+- and start with a letter or digit";
 	if (!err)
@@ -180,7 +188,7 @@ struct kpool *__kpool_create(struct module *owner, struct device *dev,
 }
 EXPORT_SYMBOL_GPL(__kpool_create);
 
-static void kpool_unregister(struct kpool *pool)
+void kpool_unregister(struct kpool *pool)
 {
 	bool first;
 
@@ -198,15 +206,15 @@ static void kpool_unregister(struct kpool *pool)
 	}
 	/* It is shown to the last, so that a destroy that hangs can be looked into. */
 	kpool_retire(pool);
-	kpool_registry_ops->remove(pool->entry.shown);
-	kpool_release_name(pool);
+	kpool_hide(pool);
 	kpool_put(pool);
 }
 
 static bool kpool_may_destroy(struct kpool *pool)
 {
 	return !IS_ERR_OR_NULL(pool) &&
-	       !WARN(kpool_is_system(pool), "kpool: a system pool is not a driver's to destroy\n") &&
+	       !WARN(pool->entry.module == THIS_MODULE,
+		     "kpool: a system pool is not a driver's to destroy\n") &&
 	       !WARN(kpool_inside(kpool_base(pool)), "kpool: %s cannot destroy itself\n",
 		     kpool_name(pool));
 }
@@ -303,15 +311,6 @@ static int kpool_module_event(struct notifier_block *block, unsigned long event,
 
 static struct notifier_block kpool_module_notifier = { .notifier_call = kpool_module_event };
 
-static int __init kpool_create_system(struct kpool **pool, unsigned int flags, const char *name)
-{
-	const struct kpool_config config = KPOOL_ELASTIC(KPOOL_SYSTEM_WORKERS,
-							 .flags = KPOOL_LOCAL | flags);
-
-	*pool = __kpool_create(NULL, NULL, &config, "%s", name);
-	return PTR_ERR_OR_ZERO(*pool);
-}
-
 int __init kpool_registry_init(const struct kpool_registry_ops *ops)
 {
 	int err = kpool_manager_setup();
@@ -319,23 +318,19 @@ int __init kpool_registry_init(const struct kpool_registry_ops *ops)
 	if (err)
 		return err;
 	kpool_registry_ops = ops;
-	err = kpool_create_system(&kpool_system, 0, "kpool-system") ?:
-	      kpool_create_system(&kpool_system_freezable, KPOOL_FREEZABLE, "kpool-freezable") ?:
-	      register_module_notifier(&kpool_module_notifier);
+	err = register_module_notifier(&kpool_module_notifier);
 	if (err)
-		kpool_registry_exit();
+		kpool_manager_teardown();
 	return err;
 }
 
-/* What is left was made from user space, or is a system pool, whose users have all gone. */
+/* What is left was made from user space. */
 void kpool_registry_exit(void)
 {
 	struct kpool *pool;
 
 	unregister_module_notifier(&kpool_module_notifier);
 	while ((pool = kpool_find_next(""))) {
-		if (kpool_is_system(pool))
-			kpool_abandon(pool);
 		kpool_shutdown_now(pool);
 		kpool_unregister(pool);
 		kpool_put(pool);

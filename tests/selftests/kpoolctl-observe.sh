@@ -128,7 +128,7 @@ test_workers_names_a_submitter_that_is_gone() {
 		"*\"uid\": 65534,\"user\": \"nobody\",\"cgroup\": \"/a ?\"tenant?\"\",\"command\": \"$command\"*"
 	succeeds kpoolctl set t.a --stall 1ms
 	eventually has t.a stalls 1
-	like "$(dmesg | tail -n 3)" '*in sleep for *uid 65534*a-name-of-over-15-bytes\\* submit*/a *tenant*'
+	like "$(dmesg | tail -n 3)" '*in sleep for *uid 65534*a-name-of-over-15-bytes[?][?] submit*/a *tenant*'
 }
 
 test_cancel_clears_a_pool() {

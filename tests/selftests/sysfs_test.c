@@ -190,7 +190,7 @@ POOL_TEST(snapshot_has_each_file)
 	}
 	for (const char *c = snapshot + 1; *c; c++)
 		lines += *c == '\n';
-	EXPECT_EQ(31, files);
+	EXPECT_EQ(35, files);
 	EXPECT_EQ(files, lines);
 }
 
