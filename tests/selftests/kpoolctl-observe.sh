@@ -185,11 +185,11 @@ test_tracepoints() {
 	succeeds kpoolctl destroy t.a --now
 
 	like "$(sed -n 's/^[^#].*: kpool_//p' $trace/trace | sed 's/ task=[^ ]* run=kpool_[a-z_]* .kpool.//')" \
-		'submit: pool=t.a active=? queued=0
+		'submit: pool=t.a
 worker_start: pool=t.a threads=1
 start: pool=t.a
 end: pool=t.a result=0
-submit: pool=t.a active=? queued=0
+submit: pool=t.a
 start: pool=t.a
 reject: pool=t.a error=-11
 state: pool=t.a state=*stop
