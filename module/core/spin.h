@@ -14,6 +14,7 @@
 #include <linux/sched/prio.h>
 #include <linux/sched/stat.h>
 #include <linux/spinlock.h>
+#include <linux/time64.h>
 
 #define KPOOL_SPIN_NS		(50 * NSEC_PER_USEC)
 #define KPOOL_SPIN_MAX_PENALTY	255
