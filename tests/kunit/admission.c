@@ -10,7 +10,7 @@ static void no_worker_until_work_comes(struct kunit *test)
 	struct kpool *pool = POOL(test, 4, 4, 4);
 
 	linger();
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 	KUNIT_EXPECT_EQ(test, threads(pool), 0);
 }
 
@@ -21,7 +21,7 @@ static void step1_adds_a_worker_below_core_even_if_one_is_idle(struct kunit *tes
 
 	for (i = 1; i <= 5; i++) {
 		finish(submitted(test, pool));
-		EXPECT_BOOKS(test, pool, min(i, 3), 0, 0);
+		EXPECT_COUNTS(test, pool, min(i, 3), 0, 0);
 	}
 	AWAIT(test, stats(pool)->threads_created == 3);
 }
@@ -33,19 +33,19 @@ static void step2_takes_a_free_worker_and_no_queue_slot(struct kunit *test)
 	kpool_prestart(pool, 2);
 	submitted_held(test, pool);
 	submitted_held(test, pool);
-	EXPECT_BOOKS(test, pool, 2, 2, 0);
+	EXPECT_COUNTS(test, pool, 2, 2, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->largest_queued, 0);
 }
 
 static void step3_queues_in_order(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 4, 8);
+	struct kpool *pool = FIFO_POOL(test, 1, 4, 8);
 	struct probe *first = running(test, pool), *queued[8];
 	int i;
 
 	for (i = 0; i < 8; i++) {
 		queued[i] = submitted(test, pool);
-		EXPECT_BOOKS(test, pool, 1, 1, i + 1);
+		EXPECT_COUNTS(test, pool, 1, 1, i + 1);
 	}
 	finish(first);
 	finish(queued[7]);
@@ -61,20 +61,20 @@ static void step3_adds_a_worker_if_there_is_none(struct kunit *test)
 	struct kpool *pool = POOL(test, 0, 4, 2);
 
 	running(test, pool);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	submitted(test, pool);
-	EXPECT_BOOKS(test, pool, 1, 1, 1);
+	EXPECT_COUNTS(test, pool, 1, 1, 1);
 }
 
 static void step4_adds_a_worker_for_a_task_that_passes_the_queue(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 2, 1);
+	struct kpool *pool = FIFO_POOL(test, 1, 2, 1);
 	struct probe *queued;
 
 	running(test, pool);
 	queued = submitted(test, pool);
 	running(test, pool);
-	EXPECT_BOOKS(test, pool, 2, 2, 1);
+	EXPECT_COUNTS(test, pool, 2, 2, 1);
 	EXPECT_UNTOUCHED(queued);
 }
 
@@ -86,10 +86,10 @@ static void step5_refuses_only_with_max_plus_capacity_in_hand(struct kunit *test
 
 	for (i = 0; i < ARRAY_SIZE(active); i++) {
 		submitted_held(test, pool);
-		EXPECT_BOOKS(test, pool, active[i], active[i], i + 1 - active[i]);
+		EXPECT_COUNTS(test, pool, active[i], active[i], i + 1 - active[i]);
 	}
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, pool)), -EAGAIN);
-	EXPECT_BOOKS(test, pool, 7, 7, 3);
+	EXPECT_COUNTS(test, pool, 7, 7, 3);
 }
 
 static void capacity_zero_is_a_hand_off(struct kunit *test)
@@ -101,7 +101,7 @@ static void capacity_zero_is_a_hand_off(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, pool)), -EAGAIN);
 	finish(first);
 	running(test, pool);
-	EXPECT_BOOKS(test, pool, 2, 2, 0);
+	EXPECT_COUNTS(test, pool, 2, 2, 0);
 }
 
 static void eager_reuses_then_grows_then_queues(struct kunit *test)
@@ -110,23 +110,23 @@ static void eager_reuses_then_grows_then_queues(struct kunit *test)
 
 	finish(submitted(test, pool));
 	submitted_held(test, pool);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	submitted_held(test, pool);
-	EXPECT_BOOKS(test, pool, 2, 2, 0);
+	EXPECT_COUNTS(test, pool, 2, 2, 0);
 	submitted_held(test, pool);
-	EXPECT_BOOKS(test, pool, 2, 2, 1);
+	EXPECT_COUNTS(test, pool, 2, 2, 1);
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, pool)), -EAGAIN);
 }
 
 static void unbounded_queue_never_grows_past_core(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 4, KPOOL_UNBOUNDED);
+	struct kpool *pool = FIFO_POOL(test, 1, 4, KPOOL_UNBOUNDED);
 	struct probe *first = running(test, pool), *last;
 	int i;
 
 	for (i = 0; i < 300; i++)
 		last = submitted(test, pool);
-	EXPECT_BOOKS(test, pool, 1, 1, 300);
+	EXPECT_COUNTS(test, pool, 1, 1, 300);
 	finish(first);
 	finish(last);
 	KUNIT_EXPECT_EQ(test, stats(pool)->completed, 301);
@@ -140,7 +140,7 @@ static void prestart_stops_at_core(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kpool_prestart(pool, 1), 1);
 	KUNIT_EXPECT_EQ(test, kpool_prestart(pool, UINT_MAX), 2);
 	KUNIT_EXPECT_EQ(test, kpool_prestart(pool, 1), 0);
-	EXPECT_BOOKS(test, pool, 3, 0, 0);
+	EXPECT_COUNTS(test, pool, 3, 0, 0);
 	AWAIT(test, idle_threads(pool) == 3);
 }
 
@@ -151,7 +151,7 @@ static void a_burst_wakes_every_worker_it_needs(struct kunit *test)
 	struct probe *probes[6];
 	int i, refused = 0;
 
-	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(0)), 0);
+	stay_on_cpu(test, 0);
 	kpool_prestart(pool, 6);
 	for (i = 0; i < 6; i++)
 		probes[i] = held_probe(test, pool);
@@ -169,7 +169,8 @@ static void a_burst_wakes_every_worker_it_needs(struct kunit *test)
 
 static void the_newest_idle_worker_is_woken(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 2, 2, 0);
+	/* Each CPU of a local pool has its own idle workers. */
+	struct kpool *pool = POOL(test, 2, 2, 0, .cpumask = kind_of_pools(test) ? cpumask_of(0) : NULL);
 	struct probe *older = running(test, pool), *newer = running(test, pool);
 
 	finish(older);
@@ -179,23 +180,23 @@ static void the_newest_idle_worker_is_woken(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, running(test, pool)->thread, newer->thread);
 }
 
-/* The gaps sweep across the moments at which a worker polls, gives up and sleeps. */
-static void no_wake_up_is_lost_with_or_without_polling(struct kunit *test)
+/* The gaps sweep across the moments at which a worker spins, gives up and sleeps. */
+static void no_wake_up_is_lost_with_or_without_spinning(struct kunit *test)
 {
-	struct probe *polled = new_probe(test, POOL(test, 2, 2, 0));
-	struct probe *unpolled = new_probe(test, POOL(test, 2, 2, 0, .flags = KPOOL_NO_POLL));
+	struct probe *spinner = new_probe(test, POOL(test, 2, 2, 0));
+	struct probe *sleeper = new_probe(test, POOL(test, 2, 2, 0, .flags = KPOOL_NO_POLL));
 	int i;
 
 	for (i = 0; i < 300; i++) {
-		outcome_of(polled);
+		outcome_of(spinner);
 		udelay(i % 100);
 	}
 	for (i = 0; i < 300; i++) {
-		outcome_of(unpolled);
+		outcome_of(sleeper);
 		udelay(i % 100);
 	}
-	KUNIT_EXPECT_EQ(test, polled->dones, 300);
-	KUNIT_EXPECT_EQ(test, unpolled->dones, 300);
+	KUNIT_EXPECT_EQ(test, spinner->dones, 300);
+	KUNIT_EXPECT_EQ(test, sleeper->dones, 300);
 }
 
 static void a_task_without_a_run_is_refused(struct kunit *test)
@@ -204,7 +205,7 @@ static void a_task_without_a_run_is_refused(struct kunit *test)
 	struct kpool_task task = {};
 
 	KUNIT_EXPECT_EQ(test, kpool_execute(pool, &task), -EINVAL);
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 }
 
 static struct kunit_case cases[] = {
@@ -221,7 +222,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(prestart_stops_at_core),
 	KUNIT_CASE(a_burst_wakes_every_worker_it_needs),
 	KUNIT_CASE(the_newest_idle_worker_is_woken),
-	KUNIT_CASE(no_wake_up_is_lost_with_or_without_polling),
+	KUNIT_CASE(no_wake_up_is_lost_with_or_without_spinning),
 	KUNIT_CASE(a_task_without_a_run_is_refused),
 	{}
 };

@@ -1,25 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A pool whose queue has been deep before takes tasks by a faster way while all of
- * its workers are busy. Nobody may be able to tell. Nearly any call but a submit
- * closes that way, so each test makes its point with the first one.
+ * A plain pool whose queue has been deep before takes tasks on its staging list while all
+ * of its workers are busy. Nobody may be able to tell. Nearly any call but a submit closes
+ * that list, so each test makes its point with the first one.
  */
 
+#include <linux/trace_events.h>
+
 #include "fixture.h"
+#include "module/core/task.h"
 
 #define DEPTH	24
 
 struct backlog {
 	struct kpool *pool;
 	struct probe *running[2];
-	/* The task that opened the fast way, and the one that then took it. */
-	struct probe *opener, *fast;
+	/* Two tasks on the worklist, and one behind them on the staging list. */
+	struct probe *head, *opener, *fast;
+	unsigned int submitted;
 };
 
-/* Two busy workers, and two tasks behind them. */
+/* The pool's timer may close the list between two submits. Then all three are taken back. */
+static bool stage(struct backlog *b)
+{
+	start(b->head);
+	start(b->opener);
+	start(b->fast);
+	b->submitted += 3;
+	if (READ_ONCE(b->fast->task.place) == KPOOL_AT_STAGING)
+		return true;
+	kpool_cancel(b->pool, &b->head->task);
+	kpool_cancel(b->pool, &b->opener->task);
+	kpool_cancel(b->pool, &b->fast->task);
+	return false;
+}
+
+/* Two busy workers, and three tasks behind them. */
 static struct backlog backlog(struct kunit *test, unsigned int capacity)
 {
-	struct backlog b = { .pool = POOL(test, 2, 2, capacity) };
+	struct backlog b = { .pool = POOL(test, 2, 2, capacity), .submitted = DEPTH + 3 };
 	int i;
 
 	for (i = 0; i < 2; i++)
@@ -30,9 +49,41 @@ static struct backlog backlog(struct kunit *test, unsigned int capacity)
 	finish(b.fast);
 
 	b.running[0] = running(test, b.pool);
-	b.opener = submitted(test, b.pool);
-	b.fast = submitted_held(test, b.pool);
+	b.head = new_probe(test, b.pool);
+	b.opener = new_probe(test, b.pool);
+	b.fast = held_probe(test, b.pool);
+	AWAIT(test, stage(&b));
 	return b;
+}
+
+/* After a call that has closed the list. */
+static void reopen(struct kunit *test, struct kpool *pool)
+{
+	struct backlog more = {
+		.pool = pool,
+		.head = new_probe(test, pool),
+		.opener = new_probe(test, pool),
+		.fast = new_probe(test, pool),
+	};
+
+	AWAIT(test, stage(&more));
+}
+
+static void stop_tracing(void *unused)
+{
+	trace_set_clr_event("kpool", NULL, 0);
+}
+
+static void tracepoints_do_not_change_the_path(struct kunit *test)
+{
+	struct backlog b;
+
+	KUNIT_ASSERT_EQ(test, kunit_add_action(test, stop_tracing, NULL), 0);
+	KUNIT_ASSERT_EQ(test, trace_set_clr_event("kpool", NULL, 1), 0);
+	b = backlog(test, DEPTH);
+	release(b.running[0]);
+	finish(b.fast);
+	EXPECT_RAN(b.fast, 0);
 }
 
 static void order_is_kept_and_workers_find_the_tasks_unaided(struct kunit *test)
@@ -61,7 +112,7 @@ static void a_worker_that_falls_idle_gets_the_next_task(struct kunit *test)
 	release(b.fast);
 	AWAIT(test, b.fast->dones && idle_threads(b.pool) == 1);
 	running(test, b.pool);
-	EXPECT_BOOKS(test, b.pool, 2, 2, 0);
+	EXPECT_COUNTS(test, b.pool, 2, 2, 0);
 }
 
 static void the_capacity_is_exact(struct kunit *test)
@@ -69,10 +120,10 @@ static void the_capacity_is_exact(struct kunit *test)
 	struct backlog b = backlog(test, DEPTH);
 	int i;
 
-	for (i = 2; i < DEPTH; i++)
+	for (i = 3; i < DEPTH; i++)
 		submitted(test, b.pool);
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, b.pool)), -EAGAIN);
-	EXPECT_BOOKS(test, b.pool, 2, 2, DEPTH);
+	EXPECT_COUNTS(test, b.pool, 2, 2, DEPTH);
 }
 
 static void the_counters_and_the_peak_are_exact(struct kunit *test)
@@ -81,8 +132,8 @@ static void the_counters_and_the_peak_are_exact(struct kunit *test)
 	struct probe *last;
 	int i;
 
-	KUNIT_EXPECT_EQ(test, stats(b.pool)->submitted, DEPTH + 5);
-	for (i = 2; i < DEPTH + 3; i++)
+	KUNIT_EXPECT_EQ(test, stats(b.pool)->submitted, b.submitted);
+	for (i = 3; i < DEPTH + 3; i++)
 		last = submitted(test, b.pool);
 	release(b.running[0]);
 	release(b.fast);
@@ -96,7 +147,7 @@ static void cancel_finds_the_task(struct kunit *test)
 	struct backlog b = backlog(test, DEPTH);
 
 	KUNIT_EXPECT_TRUE(test, kpool_cancel(b.pool, &b.fast->task));
-	EXPECT_BOOKS(test, b.pool, 2, 2, 1);
+	EXPECT_COUNTS(test, b.pool, 2, 2, 2);
 	finish(b.running[0]);
 	finish(submitted(test, b.pool));
 	EXPECT_UNTOUCHED(b.fast);
@@ -133,11 +184,11 @@ static void the_usual_refusals_apply(struct kunit *test)
 	kpool_disable(b.pool, &disabled->task);
 	kpool_schedule(other, &abroad->delayed, HOUR);
 
-	submitted(test, b.pool);
+	reopen(test, b.pool);
 	KUNIT_EXPECT_EQ(test, do_execute(disabled), -ECANCELED);
-	submitted(test, b.pool);
+	reopen(test, b.pool);
 	KUNIT_EXPECT_EQ(test, kpool_execute(b.pool, &abroad->task), -EXDEV);
-	submitted(test, b.pool);
+	reopen(test, b.pool);
 	KUNIT_EXPECT_EQ(test, kpool_execute(b.pool, &empty), -EINVAL);
 }
 
@@ -159,7 +210,7 @@ static void cancel_sync_keeps_the_task_out(struct kunit *test)
 	struct backlog b = backlog(test, DEPTH);
 
 	blocked_call(do_cancel_sync, b.running[0]);
-	submitted(test, b.pool);
+	reopen(test, b.pool);
 	KUNIT_EXPECT_EQ(test, do_execute(b.running[0]), -ECANCELED);
 }
 
@@ -171,7 +222,7 @@ static void shutdown_refuses_and_a_stop_ends_them_all(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, b.pool)), -ESHUTDOWN);
 
 	b = backlog(test, DEPTH);
-	KUNIT_EXPECT_EQ(test, kpool_shutdown_now(b.pool), 2);
+	KUNIT_EXPECT_EQ(test, kpool_shutdown_now(b.pool), 3);
 	EXPECT_DROPPED(b.fast, -ECANCELED);
 	KUNIT_EXPECT_GT(test, b.fast->done_order, b.opener->done_order);
 }
@@ -180,7 +231,7 @@ static void a_retune_applies_at_once(struct kunit *test)
 {
 	struct backlog b = backlog(test, DEPTH);
 
-	KUNIT_ASSERT_EQ(test, RETUNE(b.pool, KPOOL_SET_QUEUE_CAPACITY, .queue_capacity = 2), 0);
+	KUNIT_ASSERT_EQ(test, RETUNE(b.pool, KPOOL_SET_QUEUE_CAPACITY, .queue_capacity = 3), 0);
 	KUNIT_EXPECT_EQ(test, do_execute(new_probe(test, b.pool)), -EAGAIN);
 
 	b = backlog(test, DEPTH);
@@ -200,12 +251,13 @@ static void a_running_task_still_waits_for_itself(struct kunit *test)
 	release(b.fast);
 	AWAIT(test, behind->dones);
 	KUNIT_EXPECT_EQ(test, b.running[0]->runs, 1);
-	EXPECT_BOOKS(test, b.pool, 2, 1, 1);
+	EXPECT_COUNTS(test, b.pool, 2, 1, 1);
 	finish(b.running[0]);
 	KUNIT_EXPECT_EQ(test, b.running[0]->runs, 2);
 }
 
 static struct kunit_case cases[] = {
+	KUNIT_CASE(tracepoints_do_not_change_the_path),
 	KUNIT_CASE(order_is_kept_and_workers_find_the_tasks_unaided),
 	KUNIT_CASE(a_worker_that_falls_idle_gets_the_next_task),
 	KUNIT_CASE(the_capacity_is_exact),
@@ -221,4 +273,4 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-SUITE(backlog, cases);
+PLAIN_SUITE(backlog, cases);

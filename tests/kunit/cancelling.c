@@ -10,14 +10,14 @@ static bool cancel(struct probe *probe)
 
 static void cancel_frees_the_slot_at_once_and_calls_nothing(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 3);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 3);
 	struct probe *first = running(test, pool), *head = submitted(test, pool);
 	struct probe *middle = submitted(test, pool), *tail = submitted(test, pool);
 	struct call *wait = blocked_call(do_wait, middle);
 
 	KUNIT_EXPECT_TRUE(test, cancel(middle));
 	KUNIT_EXPECT_FALSE(test, cancel(middle));
-	EXPECT_BOOKS(test, pool, 1, 1, 2);
+	EXPECT_COUNTS(test, pool, 1, 1, 2);
 	KUNIT_EXPECT_EQ(test, stats(pool)->cancelled, 1);
 	KUNIT_EXPECT_EQ(test, result_of(wait), 0);
 
@@ -31,16 +31,16 @@ static void cancel_frees_the_slot_at_once_and_calls_nothing(struct kunit *test)
 /* The pool's one thread is in a done, so the next task has its slot but cannot begin. */
 static void cancelling_a_task_that_has_a_worker_passes_that_on(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 2);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 2);
 	struct probe *first = running(test, pool), *ready = submitted(test, pool);
 	struct probe *queued = submitted(test, pool);
 
 	first->held_in_done = true;
 	release(first);
 	AWAIT(test, first->dones);
-	EXPECT_BOOKS(test, pool, 1, 1, 1);
+	EXPECT_COUNTS(test, pool, 1, 1, 1);
 	KUNIT_EXPECT_TRUE(test, cancel(ready));
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	finish(first);
 	finish(queued);
 	EXPECT_UNTOUCHED(ready);
@@ -68,7 +68,7 @@ static void cancel_takes_back_the_submit_behind_a_run(struct kunit *test)
 	start(probe);
 	wait = blocked_call(do_wait, probe);
 	KUNIT_EXPECT_TRUE(test, cancel(probe));
-	EXPECT_BOOKS(test, probe->pool, 1, 1, 0);
+	EXPECT_COUNTS(test, probe->pool, 1, 1, 0);
 	KUNIT_EXPECT_TRUE(test, still_blocked(wait));
 	release(probe);
 	KUNIT_EXPECT_EQ(test, result_of(wait), 0);

@@ -184,4 +184,4 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-SUITE(cpus, cases);
+PLAIN_SUITE(cpus, cases);

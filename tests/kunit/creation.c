@@ -16,7 +16,7 @@ static void fixed_pool(struct kunit *test)
 		running(test, pool);
 	submitted(test, pool);
 	EXPECT_DROPPED(submitted(test, pool), -ENOBUFS);
-	EXPECT_BOOKS(test, pool, 3, 3, 1);
+	EXPECT_COUNTS(test, pool, 3, 3, 1);
 }
 
 static void cached_pool(struct kunit *test)
@@ -39,6 +39,7 @@ static void ordered_pool(struct kunit *test)
 	struct probe *probes[32];
 	int i;
 
+	use_one_queue(test);
 	for (i = 0; i < ARRAY_SIZE(probes); i++)
 		probes[i] = submitted(test, pool);
 	finish(probes[i - 1]);
@@ -173,10 +174,10 @@ static void fixed_flags_stay_as_they_were_made(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, RETUNE(with, live, .flags = 0), 0);
 	kpool_get_config(with, &config);
-	KUNIT_EXPECT_EQ(test, config.flags, fixed);
+	KUNIT_EXPECT_EQ(test, config.flags, fixed | kind_of_pools(test));
 	KUNIT_EXPECT_EQ(test, RETUNE(without, live, .flags = fixed), 0);
 	kpool_get_config(without, &config);
-	KUNIT_EXPECT_EQ(test, config.flags, 0);
+	KUNIT_EXPECT_EQ(test, config.flags, kind_of_pools(test));
 }
 
 static void only_a_tunable_pool_can_be_resized_through_sysfs(struct kunit *test)

@@ -39,7 +39,7 @@ static void a_task_that_is_not_due_takes_nothing_and_holds_up_no_flush(struct ku
 {
 	struct probe *probe = scheduled(test, POOL(test, 1, 1, 0), HOUR);
 
-	EXPECT_BOOKS(test, probe->pool, 0, 0, 0);
+	EXPECT_COUNTS(test, probe->pool, 0, 0, 0);
 	KUNIT_EXPECT_EQ(test, do_flush(probe), 0);
 	KUNIT_EXPECT_EQ(test, do_drain(probe), 0);
 	KUNIT_EXPECT_EQ(test, kpool_wait(probe->pool, &probe->task, 2), -ETIMEDOUT);
@@ -92,11 +92,11 @@ static void rearming_moves_it_later_even_out_of_the_queue(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, schedule_in(probe, HOUR), KPOOL_MOVED);
 	linger();
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	KUNIT_EXPECT_EQ(test, schedule_in(probe, 0), KPOOL_MOVED);
-	EXPECT_BOOKS(test, pool, 1, 1, 1);
+	EXPECT_COUNTS(test, pool, 1, 1, 1);
 	KUNIT_EXPECT_EQ(test, schedule_in(probe, HOUR), KPOOL_MOVED);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	finish(first);
 	linger();
 	EXPECT_UNTOUCHED(probe);
@@ -108,7 +108,7 @@ static void rearming_moves_it_later_even_out_of_the_queue(struct kunit *test)
 
 static void a_due_task_is_never_refused(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 0, .policy = KPOOL_DISCARD);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 0, .policy = KPOOL_DISCARD);
 	struct probe *first = running(test, pool), *now = scheduled(test, pool, 0);
 	struct probe *soon = scheduled(test, pool, ms_to_ktime(1));
 
@@ -167,7 +167,7 @@ static void shutdown_ends_what_is_not_due_and_runs_what_is(struct kunit *test)
 
 static void shutdown_now_ends_both(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 0);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 0);
 	struct probe *first = running(test, pool), *later = scheduled(test, pool, HOUR);
 	struct probe *due = scheduled(test, pool, 0);
 
@@ -196,7 +196,7 @@ static void a_task_still_falls_due_during_a_drain(struct kunit *test)
 
 static void rearming_a_queued_task_for_now_keeps_its_place_and_its_flush(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 2);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 2);
 	struct probe *first = running(test, pool), *head = scheduled(test, pool, 0);
 	struct call *flush = blocked_call(do_flush, head);
 	struct probe *tail = submitted(test, pool);

@@ -61,7 +61,7 @@ static void failure02_workers_that_expire_together_stop_at_core(struct kunit *te
 		burst(test, pool, 6);
 		AWAIT(test, stats(pool)->pool_size <= 3 && threads(pool) <= 3);
 		linger();
-		EXPECT_BOOKS(test, pool, 3, 0, 0);
+		EXPECT_COUNTS(test, pool, 3, 0, 0);
 		KUNIT_EXPECT_EQ(test, threads(pool), 3);
 	}
 }
@@ -115,7 +115,7 @@ static void failure04_idle_workers_take_a_burst(struct kunit *test)
 	AWAIT(test, idle_threads(pool) == 8);
 	for (i = 0; i < 9; i++)
 		start(probes[i]);
-	EXPECT_BOOKS(test, pool, 8, 8, 1);
+	EXPECT_COUNTS(test, pool, 8, 8, 1);
 }
 
 static void failure05_an_eager_pool_grows_no_more_than_it_needs(struct kunit *test)
@@ -129,13 +129,13 @@ static void failure05_an_eager_pool_grows_no_more_than_it_needs(struct kunit *te
 	for (i = 0; i < 30; i++)
 		AWAIT(test, probes[i]->runs);
 	linger();
-	EXPECT_BOOKS(test, pool, 30, 30, 0);
+	EXPECT_COUNTS(test, pool, 30, 30, 0);
 	KUNIT_EXPECT_EQ(test, threads(pool), 30);
 }
 
 static void failure06_lowering_the_capacity_drops_nothing(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 8);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 8);
 	struct probe *probes[9], *extra = new_probe(test, pool);
 	int i;
 
@@ -358,7 +358,7 @@ static void drain_on_one_thread(struct kunit *test, unsigned int flags, bool sta
 	starts->result = stall ? 0 : -ENOMEM;
 	for (i = 0; i < 8; i++)
 		probes[i] = submitted_held(test, pool);
-	EXPECT_BOOKS(test, pool, 4, 4, 4);
+	EXPECT_COUNTS(test, pool, 4, 4, 4);
 	AWAIT(test, stall ? starts->runs > 1 : stats(pool)->spawn_failures);
 
 	for (i = 0; i < 8; i++)

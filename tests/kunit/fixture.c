@@ -10,6 +10,10 @@
 
 #define MAX_POOLS	16
 
+unsigned int guard_seconds = 20;
+module_param(guard_seconds, uint, 0);
+MODULE_PARM_DESC(guard_seconds, "How long a test waits for what must happen");
+
 struct fixture {
 	struct kpool *pools[MAX_POOLS];
 	unsigned int nr_pools;
@@ -17,6 +21,9 @@ struct fixture {
 	struct list_head calls;
 	atomic_t order;
 	bool over;
+	bool local;
+	bool roaming;			/* the test changes its CPU after each start() */
+	const struct cpumask *call_cpus;
 };
 
 bool keep_waiting(unsigned long since)
@@ -40,6 +47,41 @@ bool test_is_over(struct kunit *test)
 	return READ_ONCE(fixture->over);
 }
 
+unsigned int kind_of_pools(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+
+	return fixture->local ? KPOOL_LOCAL : 0;
+}
+
+void stay_on_cpu(struct kunit *test, int cpu)
+{
+	struct fixture *fixture = test->priv;
+
+	fixture->roaming = false;
+	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(cpu)), 0);
+}
+
+void use_one_queue(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	int cpu = cpumask_last(cpu_online_mask);
+
+	if (!fixture->local)
+		return;
+	stay_on_cpu(test, cpu);
+	fixture->call_cpus = cpumask_of(cpu);
+}
+
+static void roam(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	unsigned int cpu = cpumask_next(raw_smp_processor_id(), cpu_online_mask);
+
+	if (fixture->roaming && kunit_get_current_test())
+		set_cpus_allowed_ptr(current, cpumask_of(cpu < nr_cpu_ids ? cpu : 0));
+}
+
 struct kpool *new_pool(struct kunit *test, const struct kpool_config *config)
 {
 	struct fixture *fixture = test->priv;
@@ -48,19 +90,25 @@ struct kpool *new_pool(struct kunit *test, const struct kpool_config *config)
 
 	KUNIT_ASSERT_LT(test, fixture->nr_pools, MAX_POOLS);
 	copy.keep_alive_ms = copy.keep_alive_ms ?: HOUR_MS;
+	copy.flags |= kind_of_pools(test);
 	pool = kpool_create(&copy, "ku%u", fixture->nr_pools);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
 	fixture->pools[fixture->nr_pools++] = pool;
 	return pool;
 }
 
-void destroy_pool(struct kunit *test, struct kpool *pool)
+void forget_pool(struct kunit *test, struct kpool *pool)
 {
 	struct fixture *fixture = test->priv;
 	unsigned int i;
 
 	for (i = 0; i < MAX_POOLS; i++)
 		cmpxchg(&fixture->pools[i], pool, NULL);
+}
+
+void destroy_pool(struct kunit *test, struct kpool *pool)
+{
+	forget_pool(test, pool);
 	kpool_destroy(pool);
 }
 
@@ -83,8 +131,8 @@ const struct kpool_stats *stats(struct kpool *pool)
 	return &s;
 }
 
-void expect_books(struct kunit *test, struct kpool *pool, unsigned int size, unsigned int active,
-		  unsigned int queued, const char *file, int line)
+void expect_counts(struct kunit *test, struct kpool *pool, unsigned int size, unsigned int active,
+		   unsigned int queued, const char *file, int line)
 {
 	const struct kpool_stats *s = stats(pool);
 
@@ -268,6 +316,7 @@ struct probe *new_future(struct kunit *test, struct kpool *pool)
 void start(struct probe *probe)
 {
 	KUNIT_ASSERT_EQ(probe->test, kpool_execute(probe->pool, &probe->task), 0);
+	roam(probe->test);
 }
 
 void release(struct probe *probe)
@@ -348,6 +397,8 @@ struct call *new_call(action_t action, struct probe *probe)
 	call->thread = kthread_create(call_main, call, "kpool-kunit");
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, call->thread);
 	get_task_struct(call->thread);
+	if (fixture->call_cpus)
+		kthread_bind(call->thread, cpumask_first(fixture->call_cpus));
 	list_add_tail(&call->node, &fixture->calls);
 	wake_up_process(call->thread);
 	AWAIT(test, call->entered);
@@ -454,6 +505,18 @@ int fixture_init(struct kunit *test)
 	return 0;
 }
 
+int local_fixture_init(struct kunit *test)
+{
+	int err = fixture_init(test);
+	struct fixture *fixture = test->priv;
+
+	if (err)
+		return err;
+	fixture->local = true;
+	fixture->roaming = true;
+	return 0;
+}
+
 /* This comes before KUnit frees the test's memory, which tasks may still be using. */
 void fixture_exit(struct kunit *test)
 {
@@ -481,10 +544,35 @@ void fixture_exit(struct kunit *test)
 		if (!fixture->pools[i])
 			continue;
 		KUNIT_EXPECT_EQ(test, kpool_await_termination(fixture->pools[i], GUARD), 0);
-		EXPECT_BOOKS(test, fixture->pools[i], 0, 0, 0);
+		EXPECT_COUNTS(test, fixture->pools[i], 0, 0, 0);
 		kpool_destroy(fixture->pools[i]);
 	}
 }
+
+/* KUnit looks at a module's suites only after this. */
+static int __init copy_cases(void)
+{
+	int i, j;
+
+	for (i = 0; i < THIS_MODULE->num_kunit_suites; i++) {
+		struct kunit_suite *suite = THIS_MODULE->kunit_suites[i];
+		const struct kunit_case *originals;
+
+		if (suite->init != local_fixture_init)
+			continue;
+		originals = container_of(suite, struct local_suite, suite)->originals;
+		for (j = 0; originals[j].run_case; j++)
+			suite->test_cases[j] = originals[j];
+	}
+	return 0;
+}
+module_init(copy_cases);
+
+/* A module that has an init can be unloaded only if it has an exit too. */
+static void __exit leave(void)
+{
+}
+module_exit(leave);
 
 MODULE_DESCRIPTION("KUnit tests of kpool's driver API");
 MODULE_LICENSE("GPL");

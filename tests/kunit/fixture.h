@@ -16,7 +16,8 @@
 #include <linux/wait.h>
 
 /* Only ever reached by a test that would otherwise hang. */
-#define GUARD		(20 * HZ)
+extern unsigned int guard_seconds;
+#define GUARD		((long)guard_seconds * HZ)
 #define HOUR_MS		3600000
 #define HOUR		ms_to_ktime(HOUR_MS)
 /* What a probe's outcome is before its first done. */
@@ -72,11 +73,19 @@ struct call {
 };
 
 int fixture_init(struct kunit *test);
+int local_fixture_init(struct kunit *test);
 void fixture_exit(struct kunit *test);
 /* True once the test has ended: whatever loops on another thread must stop. */
 bool test_is_over(struct kunit *test);
 
-#define SUITE(topic, cases)					\
+/* KUnit keeps results in a suite's cases, so a second suite needs a copy of them. */
+struct local_suite {
+	struct kunit_suite suite;
+	const struct kunit_case *originals;
+};
+
+/* On plain pools. */
+#define PLAIN_SUITE(topic, cases)				\
 	static struct kunit_suite topic##_suite = {		\
 		.name = "kpool_" #topic,			\
 		.init = fixture_init,				\
@@ -84,6 +93,31 @@ bool test_is_over(struct kunit *test);
 		.test_cases = cases,				\
 	};							\
 	kunit_test_suite(topic##_suite)
+
+/* On local pools. After each start(), the test moves on to the next CPU, and so the next queue. */
+#define LOCAL_SUITE(topic, cases)					\
+	static struct kunit_case topic##_copies[ARRAY_SIZE(cases)];	\
+	static struct local_suite topic##_local = {			\
+		.suite.name = "kpool_" #topic "_local",			\
+		.suite.init = local_fixture_init,			\
+		.suite.exit = fixture_exit,				\
+		.suite.test_cases = topic##_copies,			\
+		.originals = cases,					\
+	};								\
+	kunit_test_suite(topic##_local.suite)
+
+/* On both. */
+#define SUITE(topic, cases)				\
+	static struct local_suite topic##_local;	\
+	PLAIN_SUITE(topic, cases);			\
+	LOCAL_SUITE(topic, cases)
+
+/* KPOOL_LOCAL or 0: what new_pool() adds to the flags. */
+unsigned int kind_of_pools(struct kunit *test);
+/* For a test of order: on local pools, it and its calls stay on one CPU. */
+void use_one_queue(struct kunit *test);
+/* Pin the test's own thread, on either kind of pool. */
+void stay_on_cpu(struct kunit *test, int cpu);
 
 bool keep_waiting(unsigned long since);
 void __noreturn never_happened(struct kunit *test, const char *what, const char *file, int line);
@@ -111,10 +145,14 @@ static inline s64 ms_since(ktime_t then)
 /* Pools. A keep-alive that is left out is an hour. */
 struct kpool *new_pool(struct kunit *test, const struct kpool_config *config);
 void destroy_pool(struct kunit *test, struct kpool *pool);
+/* For a test that destroys it in some other way. */
+void forget_pool(struct kunit *test, struct kpool *pool);
 
 #define POOL(test, core, max, queue, ...)					\
 	new_pool(test, &(struct kpool_config){ .core_size = (core), .max_size = (max), \
 					       .queue_capacity = (queue), __VA_ARGS__ })
+/* For a test of order. */
+#define FIFO_POOL(test, ...)	(use_one_queue(test), POOL(test, __VA_ARGS__))
 #define RETUNE(pool, fields, ...) \
 	kpool_set_config(pool, &(struct kpool_config){ __VA_ARGS__ }, fields)
 
@@ -127,10 +165,10 @@ unsigned int idle_threads(struct kpool *pool);
 /* Write @value to a file of the pool's directory in sysfs. Returns 0 or the error. */
 int write_setting(struct kpool *pool, const char *name, const char *value);
 
-void expect_books(struct kunit *test, struct kpool *pool, unsigned int size, unsigned int active,
-		  unsigned int queued, const char *file, int line);
-#define EXPECT_BOOKS(test, pool, size, active, queued) \
-	expect_books(test, pool, size, active, queued, __FILE__, __LINE__)
+void expect_counts(struct kunit *test, struct kpool *pool, unsigned int size, unsigned int active,
+		   unsigned int queued, const char *file, int line);
+#define EXPECT_COUNTS(test, pool, size, active, queued) \
+	expect_counts(test, pool, size, active, queued, __FILE__, __LINE__)
 
 /* Probes: not submitted; the same but held; submitted; submitted and held; and in that hold. */
 struct probe *new_probe(struct kunit *test, struct kpool *pool);

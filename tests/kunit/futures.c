@@ -115,7 +115,7 @@ static void cancel_before_the_run_wakes_waiters(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, kpool_future_cancel(&probe->future, true));
 	KUNIT_EXPECT_FALSE(test, kpool_future_cancel(&probe->future, true));
 	KUNIT_EXPECT_EQ(test, result_of(get), -ECANCELED);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	finish(first);
 	EXPECT_RAN(first, 0);
 	KUNIT_EXPECT_EQ(test, probe->runs, 0);

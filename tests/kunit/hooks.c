@@ -344,7 +344,7 @@ static void termination_waits_for_worker_exit(struct kunit *test)
 	kpool_shutdown(probe->pool);
 	AWAIT(test, journal->pause->runs);
 	linger();
-	EXPECT_BOOKS(test, probe->pool, 0, 0, 0);
+	EXPECT_COUNTS(test, probe->pool, 0, 0, 0);
 	KUNIT_EXPECT_EQ(test, stats(probe->pool)->state, KPOOL_SHUTDOWN);
 	release(journal->pause);
 	KUNIT_EXPECT_EQ(test, do_await_termination(probe), 0);

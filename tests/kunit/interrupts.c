@@ -98,7 +98,7 @@ static int fail_on_a_trace(struct probe *probe)
 
 static void racing_with_the_end_of_a_run_leaks_nothing(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 1);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 1);
 	struct probe *victim = new_probe(test, pool);
 	struct probe *next = acting(test, pool, fail_on_a_trace, NULL);
 	int i;

@@ -15,7 +15,7 @@ static void workers_above_core_leave_after_the_keep_alive(struct kunit *test)
 	KUNIT_EXPECT_GE(test, jiffies - idle_from, msecs_to_jiffies(60));
 	AWAIT(test, threads(pool) == 1);
 	msleep(120);
-	EXPECT_BOOKS(test, pool, 1, 0, 0);
+	EXPECT_COUNTS(test, pool, 1, 0, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, 2);
 }
 
@@ -39,7 +39,7 @@ static void a_busy_worker_never_expires_and_none_is_labelled_core(struct kunit *
 	struct probe *first = running(test, pool), *second = running(test, pool);
 
 	linger();
-	EXPECT_BOOKS(test, pool, 2, 2, 0);
+	EXPECT_COUNTS(test, pool, 2, 2, 0);
 	finish(first);
 	AWAIT(test, threads(pool) == 1);
 	finish(second);
@@ -52,7 +52,7 @@ static void core_timeout_empties_the_pool(struct kunit *test)
 
 	burst(test, pool, 3);
 	AWAIT(test, !threads(pool));
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 	KUNIT_EXPECT_EQ(test, outcome_of(new_probe(test, pool)), 0);
 }
 
@@ -71,9 +71,9 @@ static void zero_lets_a_worker_go_at_once_but_not_before_the_queue_is_empty(stru
 
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 0), 0);
 	finish(first);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	finish(queued);
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 }
 
 static void the_longest_keep_alives_do_not_wrap(struct kunit *test)
@@ -87,7 +87,7 @@ static void the_longest_keep_alives_do_not_wrap(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE,
 					     .keep_alive_ms = longest[i]), 0);
 		linger();
-		EXPECT_BOOKS(test, pool, 1, 0, 0);
+		EXPECT_COUNTS(test, pool, 1, 0, 0);
 	}
 }
 
@@ -100,9 +100,9 @@ static void idle_time_already_spent_counts(struct kunit *test)
 	idle_from = jiffies;
 	AWAIT(test, jiffies - idle_from > msecs_to_jiffies(40));
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 30), 0);
-	EXPECT_BOOKS(test, pool, 1, 0, 0);
+	EXPECT_COUNTS(test, pool, 1, 0, 0);
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_CORE_TIMEOUT, .flags = KPOOL_CORE_TIMEOUT), 0);
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 }
 
 static void a_reclaim_pool_keeps_one_worker_from_start_to_end(struct kunit *test)
@@ -111,12 +111,12 @@ static void a_reclaim_pool_keeps_one_worker_from_start_to_end(struct kunit *test
 				  .flags = KPOOL_MEM_RECLAIM | KPOOL_CORE_TIMEOUT);
 	struct probe *probe;
 
-	EXPECT_BOOKS(test, pool, 1, 0, 0);
+	EXPECT_COUNTS(test, pool, 1, 0, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, 1);
 	burst(test, pool, 3);
 	AWAIT(test, threads(pool) == 1);
 	linger();
-	EXPECT_BOOKS(test, pool, 1, 0, 0);
+	EXPECT_COUNTS(test, pool, 1, 0, 0);
 
 	/* Not even between the two runs of a task in a pool that is shut down. */
 	probe = running(test, pool);
@@ -125,7 +125,7 @@ static void a_reclaim_pool_keeps_one_worker_from_start_to_end(struct kunit *test
 	kpool_shutdown(pool);
 	release(probe);
 	AWAIT(test, probe->dones);
-	EXPECT_BOOKS(test, pool, 1, 0, 1);
+	EXPECT_COUNTS(test, pool, 1, 0, 1);
 	finish(probe);
 	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, 3);
 }

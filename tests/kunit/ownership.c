@@ -30,7 +30,7 @@ static void done_comes_after_the_slot_is_free_and_counted(struct kunit *test)
 	probe->held_in_done = true;
 	start(probe);
 	AWAIT(test, probe->dones);
-	EXPECT_BOOKS(test, pool, 1, 0, 0);
+	EXPECT_COUNTS(test, pool, 1, 0, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->completed, 1);
 	finish(probe);
 	KUNIT_EXPECT_EQ(test, probe->after_result, 0);
@@ -136,12 +136,12 @@ static void a_running_task_waits_for_itself_although_workers_are_free(struct kun
 	probe->held_in_done = true;
 	start(probe);
 	KUNIT_EXPECT_EQ(test, do_execute(probe), -EBUSY);
-	EXPECT_BOOKS(test, pool, 3, 1, 1);
+	EXPECT_COUNTS(test, pool, 3, 1, 1);
 
 	release(probe);
 	AWAIT(test, probe->dones);
 	linger();
-	EXPECT_BOOKS(test, pool, 3, 0, 1);
+	EXPECT_COUNTS(test, pool, 3, 0, 1);
 	KUNIT_EXPECT_EQ(test, probe->runs, 1);
 	finish(probe);
 	KUNIT_EXPECT_EQ(test, probe->runs, 2);
@@ -175,7 +175,7 @@ static void a_task_in_its_submitter_does_not_overlap_itself(struct kunit *test)
 	blocked_call(do_execute, probe);
 	start(probe);
 	finish(first);
-	EXPECT_BOOKS(test, pool, 1, 0, 1);
+	EXPECT_COUNTS(test, pool, 1, 0, 1);
 	finish(probe);
 	KUNIT_EXPECT_EQ(test, probe->runs, 2);
 	KUNIT_EXPECT_PTR_EQ(test, probe->thread, first->thread);

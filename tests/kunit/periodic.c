@@ -74,7 +74,7 @@ static void runs_never_overlap(struct kunit *test)
 
 	linger();
 	KUNIT_EXPECT_EQ(test, probe->runs, 1);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	release(probe);
 	AWAIT(test, probe->runs >= 20);
 }

@@ -26,7 +26,7 @@ struct full {
 
 static struct full saturate(struct kunit *test, enum kpool_policy policy)
 {
-	struct full full = { .pool = POOL(test, 1, 1, 2, .policy = policy) };
+	struct full full = { .pool = FIFO_POOL(test, 1, 1, 2, .policy = policy) };
 
 	full.running = running(test, full.pool);
 	full.head = submitted_held(test, full.pool);
@@ -57,7 +57,7 @@ static void caller_runs_in_the_submitter(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, extra->thread, current);
 	KUNIT_EXPECT_EQ(test, stats(full.pool)->caller_ran, 1);
 	KUNIT_EXPECT_EQ(test, stats(full.pool)->failed, 0);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
 static void caller_run_is_waited_for_like_any_other(struct kunit *test)
@@ -120,7 +120,7 @@ static void discard_drops_the_new_task(struct kunit *test)
 	EXPECT_DROPPED(submitted(test, full.pool), -ENOBUFS);
 	EXPECT_UNTOUCHED(full.head);
 	KUNIT_EXPECT_EQ(test, stats(full.pool)->discarded, 1);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
 static void discard_oldest_drops_the_head_of_the_queue(struct kunit *test)
@@ -130,7 +130,7 @@ static void discard_oldest_drops_the_head_of_the_queue(struct kunit *test)
 
 	EXPECT_DROPPED(full.head, -ENOBUFS);
 	KUNIT_EXPECT_EQ(test, stats(full.pool)->discarded, 1);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 	finish(full.running);
 	finish(full.tail);
 	finish(extra);
@@ -161,7 +161,7 @@ static void discards_never_nest(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, full.head->after_result, -EAGAIN);
 	KUNIT_EXPECT_EQ(test, full.tail->after_result, -EAGAIN);
 	EXPECT_UNTOUCHED(other);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
 static void block_is_first_come_first_served(struct kunit *test)
@@ -179,7 +179,7 @@ static void block_is_first_come_first_served(struct kunit *test)
 
 	finish(full.running);
 	KUNIT_EXPECT_EQ(test, result_of(second), 0);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
 static void block_ends_when_the_submitter_is_killed(struct kunit *test)
@@ -264,7 +264,7 @@ static void a_running_task_is_accepted_when_full(struct kunit *test)
 	struct full full = saturate(test, *(const enum kpool_policy *)test->param_value);
 
 	KUNIT_EXPECT_EQ(test, do_execute(full.running), 0);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 3);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 3);
 	release(full.running);
 	finish(full.head);
 	finish(full.tail);
@@ -290,7 +290,7 @@ static void time_limit_waits_for_room(struct kunit *test)
 	call = blocked_call(do_execute_timeout, extra);
 	finish(full.running);
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
-	EXPECT_BOOKS(test, full.pool, 1, 1, 2);
+	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
 static void time_limit_is_not_needed_with_room(struct kunit *test)

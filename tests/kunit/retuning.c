@@ -47,7 +47,7 @@ static void new_values_are_checked_against_the_old_ones(struct kunit *test)
 
 static void raising_core_adds_workers_only_for_queued_tasks(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 8, 4);
+	struct kpool *pool = FIFO_POOL(test, 1, 8, 4);
 	struct probe *queued[3];
 	int i;
 
@@ -55,10 +55,10 @@ static void raising_core_adds_workers_only_for_queued_tasks(struct kunit *test)
 	for (i = 0; i < 3; i++)
 		queued[i] = submitted_held(test, pool);
 	resize(test, pool, 2, 8);
-	EXPECT_BOOKS(test, pool, 2, 2, 2);
+	EXPECT_COUNTS(test, pool, 2, 2, 2);
 	AWAIT(test, queued[0]->runs);
 	resize(test, pool, 8, 8);
-	EXPECT_BOOKS(test, pool, 4, 4, 0);
+	EXPECT_COUNTS(test, pool, 4, 4, 0);
 	AWAIT(test, queued[1]->runs && queued[2]->runs);
 }
 
@@ -70,11 +70,11 @@ static void raising_max_adds_workers_only_when_eager(struct kunit *test)
 	for (i = 0; i < 4; i++)
 		submitted_held(test, pool);
 	resize(test, pool, 1, 2);
-	EXPECT_BOOKS(test, pool, 1, 1, 3);
+	EXPECT_COUNTS(test, pool, 1, 1, 3);
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_EAGER, .flags = KPOOL_EAGER), 0);
-	EXPECT_BOOKS(test, pool, 2, 2, 2);
+	EXPECT_COUNTS(test, pool, 2, 2, 2);
 	resize(test, pool, 1, 3);
-	EXPECT_BOOKS(test, pool, 3, 3, 1);
+	EXPECT_COUNTS(test, pool, 3, 3, 1);
 }
 
 static void lowering_max_removes_idle_workers_now_and_busy_ones_later(struct kunit *test)
@@ -87,14 +87,14 @@ static void lowering_max_removes_idle_workers_now_and_busy_ones_later(struct kun
 	for (i = 0; i < 3; i++)
 		busy[i] = running(test, pool);
 	resize(test, pool, 1, 1);
-	EXPECT_BOOKS(test, pool, 3, 3, 0);
+	EXPECT_COUNTS(test, pool, 3, 3, 0);
 	AWAIT(test, threads(pool) == 3);
 
 	queued = submitted_held(test, pool);
 	for (i = 0; i < 2; i++) {
 		finish(busy[i]);
 		EXPECT_RAN(busy[i], 0);
-		EXPECT_BOOKS(test, pool, 2 - i, 2 - i, 1);
+		EXPECT_COUNTS(test, pool, 2 - i, 2 - i, 1);
 	}
 	finish(busy[2]);
 	AWAIT(test, queued->runs && threads(pool) == 1);
@@ -107,7 +107,7 @@ static void lowering_core_leaves_workers_to_the_keep_alive(struct kunit *test)
 	kpool_prestart(pool, 3);
 	resize(test, pool, 1, 3);
 	linger();
-	EXPECT_BOOKS(test, pool, 3, 0, 0);
+	EXPECT_COUNTS(test, pool, 3, 0, 0);
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 50), 0);
 	AWAIT(test, stats(pool)->pool_size == 1);
 }
@@ -121,10 +121,10 @@ static void more_room_lets_blocked_submitters_in(struct kunit *test)
 	first = blocked_call(do_execute, held_probe(test, pool));
 	second = blocked_call(do_execute, held_probe(test, pool));
 	resize(test, pool, 1, 2);
-	EXPECT_BOOKS(test, pool, 2, 2, 0);
+	EXPECT_COUNTS(test, pool, 2, 2, 0);
 	KUNIT_EXPECT_EQ(test, result_of(first), 0);
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_QUEUE_CAPACITY, .queue_capacity = 1), 0);
-	EXPECT_BOOKS(test, pool, 2, 2, 1);
+	EXPECT_COUNTS(test, pool, 2, 2, 1);
 	KUNIT_EXPECT_EQ(test, result_of(second), 0);
 }
 
@@ -149,11 +149,11 @@ static void a_much_larger_max_loses_no_running_task_and_no_idle_time(struct kuni
 	for (i = 0; i < 5; i++)
 		busy[i] = running(test, pool);
 	resize(test, pool, 0, KPOOL_MAX_WORKERS);
-	EXPECT_BOOKS(test, pool, 8, 5, 0);
+	EXPECT_COUNTS(test, pool, 8, 5, 0);
 
 	AWAIT(test, jiffies - idle_from > msecs_to_jiffies(20));
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 10), 0);
-	EXPECT_BOOKS(test, pool, 5, 5, 0);
+	EXPECT_COUNTS(test, pool, 5, 5, 0);
 	for (i = 0; i < 5; i++) {
 		KUNIT_EXPECT_TRUE(test, kpool_interrupt(pool, &busy[i]->task));
 		AWAIT(test, busy[i]->dones);
@@ -173,7 +173,7 @@ static void a_task_behind_its_own_run_obeys_a_lowered_max(struct kunit *test)
 	resize(test, pool, 1, 1);
 	release(probe);
 	AWAIT(test, stats(pool)->completed);
-	EXPECT_BOOKS(test, pool, 1, 1, 1);
+	EXPECT_COUNTS(test, pool, 1, 1, 1);
 	finish(other);
 	finish(probe);
 	KUNIT_EXPECT_EQ(test, probe->runs, 2);

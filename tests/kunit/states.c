@@ -81,7 +81,7 @@ static void running_to_shutdown_to_terminated(struct kunit *test)
 
 static void running_to_stop_to_terminated(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 3);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 3);
 	struct probe *first = running(test, pool), *queued[3];
 	int i;
 
@@ -129,7 +129,7 @@ static void expect_tidying_after(struct kunit *test, action_t close, bool with_w
 	call = new_call(close, hook);
 	AWAIT(test, hook->runs);
 	expect_closed(test, pool, KPOOL_TIDYING);
-	EXPECT_BOOKS(test, pool, 0, 0, 0);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
 
 	release(hook);
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
@@ -159,7 +159,7 @@ static void shutdown_sends_idle_workers_away(struct kunit *test)
 	running(test, pool);
 	AWAIT(test, idle_threads(pool) == 3);
 	kpool_shutdown(pool);
-	EXPECT_BOOKS(test, pool, 1, 1, 0);
+	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	AWAIT(test, threads(pool) == 1);
 }
 
@@ -205,7 +205,7 @@ static void stop_ends_a_task_that_waits_behind_itself_after_its_run(struct kunit
 /* The worker is free, and the stop has yet to reach the last task. */
 static void nothing_begins_while_a_stop_works_through_the_queue(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 3);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 3);
 	struct probe *first = running(test, pool), *slow = submitted(test, pool);
 	struct probe *taken = submitted(test, pool), *last = submitted(test, pool);
 	struct call *stop;

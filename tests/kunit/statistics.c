@@ -10,7 +10,7 @@ static void set_policy(struct kunit *test, struct kpool *pool, enum kpool_policy
 
 static void each_outcome_has_its_counter(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 6);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 6);
 	struct probe *first = running(test, pool), *queued[6];
 	const struct kpool_stats *s;
 	int i;

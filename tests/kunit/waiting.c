@@ -241,7 +241,7 @@ static void the_only_worker_cannot_wait_for_a_queued_task(struct kunit *test)
 
 static void a_done_cannot_wait_for_what_the_same_stop_has_yet_to_end(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 2, 2, 2);
+	struct kpool *pool = FIFO_POOL(test, 2, 2, 2);
 	struct probe *head;
 
 	running(test, pool);
