@@ -97,7 +97,7 @@ static unsigned int count(struct replay *r, unsigned int phases)
 	return found;
 }
 
-/* The tasks have caught up with the pool's books. */
+/* The tasks have caught up with the pool's counters. */
 static bool settled(struct replay *r, void *unused)
 {
 	struct kpool_stats stats;

@@ -45,6 +45,22 @@ TEST_F(pool, largest_batch_in_one_call_and_in_order)
 	EXPECT_EQ(3 * KPOOL_MAX_BATCH, COUNTER(completed));
 }
 
+/* A request may get the memory of the one before, whose worker has not yet let go of it. */
+TEST_F(pool, requests_that_follow_a_completion_stay_in_order)
+{
+	int fd = fresh_pool(1, 2, KPOOL_ABORT), cookie;
+
+	for (cookie = 0; cookie < 600; cookie += 2) {
+		struct kpool_request requests[] = { nop(cookie), nop(cookie + 1) };
+		struct kpool_completion done[2];
+		struct kpool_execute args = exchange(requests, 2, done, 2, 2);
+
+		ASSERT_EQ(0, call(fd, KPOOL_IOC_EXECUTE, &args));
+		ASSERT_EQ(2, args.collected);
+		ASSERT_EQ(cookie, done[0].cookie);
+	}
+}
+
 TEST_F(pool, bad_call_submits_nothing)
 {
 	struct kpool_request request = nop(1);

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Workers whose CPU a real-time thread has taken. They are real-time too, at a lower
+ * priority, so they get none of the time that the scheduler keeps for ordinary threads.
+ */
+
+#include <uapi/linux/sched/types.h>
+
+#include "variants.h"
+
+#define TAKEN_CPU	1
+#define FREE_CPU	2
+
+VARIANT_PARAMS();
+
+static int spin_while_held(struct probe *probe)
+{
+	const struct sched_attr attr = { .sched_policy = SCHED_FIFO, .sched_priority = probe->result };
+	int err = set_cpus_allowed_ptr(current, cpumask_of(TAKEN_CPU)) ?:
+		  sched_setattr_nocheck(current, &attr);
+
+	WRITE_ONCE(probe->runs, 1);
+	while (!err && READ_ONCE(probe->held)) {
+		udelay(20);
+		cond_resched();
+	}
+	return err;
+}
+
+static struct call *take_cpu(struct kunit *test, int priority)
+{
+	struct probe *spinner = held_probe(test, NULL);
+	struct call *call;
+
+	stay_on_cpu(test, 0);
+	spinner->result = priority;
+	call = new_call(spin_while_held, spinner);
+	AWAIT(test, spinner->runs);
+	return call;
+}
+
+static void give_cpu_back(struct call *call)
+{
+	release(call->probe);
+	KUNIT_EXPECT_EQ(call->probe->test, result_of(call), 0);
+}
+
+/* The first worker gets the free CPU, and all others the one that will be taken. */
+static int pin_worker(struct kpool *pool, void **context)
+{
+	struct probe *starts = kpool_data(pool);
+
+	return set_cpus_allowed_ptr(current, cpumask_of(xchg(&starts->runs, 1) ? TAKEN_CPU : FREE_CPU));
+}
+
+static void a_woken_worker_that_gets_no_cpu_holds_up_no_other(struct kunit *test)
+{
+	static const struct kpool_hooks hooks = { .worker_start = pin_worker };
+	struct kpool *pool = VARIANT_POOL(test, 3, 3, 0, .rt_priority = 1, .hooks = &hooks,
+					  .data = new_probe(test, NULL));
+	struct probe *probes[3];
+	struct call *spinner;
+	int round, i, idle = 0;
+
+	for (i = 0; i < 3; i++)
+		probes[i] = running(test, pool);
+	/* The workers that fall idle last are woken first. */
+	for (round = 0; round < 2; round++) {
+		for (i = 0; i < 3; i++) {
+			if (cpumask_test_cpu(TAKEN_CPU, probes[i]->thread->cpus_ptr) != round)
+				continue;
+			finish(probes[i]);
+			idle++;
+			AWAIT(test, idle_threads(pool) == idle);
+		}
+	}
+
+	spinner = take_cpu(test, 50);
+	for (i = 0; i < 2; i++) {
+		probes[i] = variant_submitted(test, pool);
+		AWAIT(test, probes[i]->runs && !stats(pool)->active);
+		KUNIT_EXPECT_EQ(test, task_cpu(probes[i]->thread), FREE_CPU);
+	}
+	give_cpu_back(spinner);
+}
+
+static int change_threads_and_look(struct probe *probe)
+{
+	struct kpool_config config;
+
+	kpool_get_config(probe->pool, &config);
+	return RETUNE(probe->pool, KPOOL_SET_PRIORITY, .rt_priority = 2) ?:
+	       RETUNE(probe->pool, KPOOL_SET_MAX_SIZE, .max_size = 64) ?:
+	       kpool_interrupt(probe->pool, &probe->task);
+}
+
+static void a_starting_worker_that_gets_no_cpu_holds_up_no_call(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 2, 0, .rt_priority = 1, .cpumask = cpumask_of(TAKEN_CPU));
+	struct probe *busy = running(test, pool), *next;
+	struct call *spinner = take_cpu(test, 50);
+
+	next = submitted(test, pool);
+	AWAIT(test, threads(pool) == 2);
+	linger();
+	KUNIT_EXPECT_EQ(test, result_of(new_call(change_threads_and_look, busy)), true);
+	give_cpu_back(spinner);
+	finish(next);
+	EXPECT_RAN(next, 0);
+}
+
+static int count_if_real_time(struct kpool *pool, void **context)
+{
+	if (current->policy == SCHED_FIFO && current->rt_priority == 50)
+		atomic_inc(kpool_data(pool));
+	return 0;
+}
+
+static struct kpool *real_time_pool(struct kunit *test, unsigned int core, unsigned int flags,
+				    unsigned int expected)
+{
+	static const struct kpool_hooks hooks = { .worker_start = count_if_real_time };
+	atomic_t *started = kunit_kzalloc(test, sizeof(*started), GFP_KERNEL);
+	struct kpool *pool;
+
+	KUNIT_ASSERT_NOT_NULL(test, started);
+	pool = POOL(test, core, 4, 0, .flags = flags, .rt_priority = 50, .hooks = &hooks,
+		    .data = started, .cpumask = cpumask_of(TAKEN_CPU));
+	KUNIT_EXPECT_EQ(test, atomic_read(started), expected);
+	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, expected);
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
+	return pool;
+}
+
+static void a_real_time_pool_has_its_core_threads_from_creation_on(struct kunit *test)
+{
+	struct kpool *pool = real_time_pool(test, 3, 0, 3);
+	struct call *spinner;
+	int i;
+
+	real_time_pool(test, 0, 0, 1);
+	real_time_pool(test, 3, KPOOL_CORE_TIMEOUT, 1);
+	linger();
+	spinner = take_cpu(test, 1);
+	for (i = 1; i <= 3; i++) {
+		running(test, pool);
+		EXPECT_COUNTS(test, pool, i, i, 0);
+	}
+	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, 3);
+	give_cpu_back(spinner);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(a_starting_worker_that_gets_no_cpu_holds_up_no_call),
+	KUNIT_CASE(a_real_time_pool_has_its_core_threads_from_creation_on),
+	{}
+};
+
+SUITE(cpus_taken, cases);
+
+static struct kunit_case plain_cases[] = {
+	VARIANT_CASE(a_woken_worker_that_gets_no_cpu_holds_up_no_other),
+	{}
+};
+
+PLAIN_SUITE(cpus_taken_plain, plain_cases);
+
+static void the_queue_of_a_taken_cpu_is_served_from_another(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 4, 4, 0, .rt_priority = 1);
+	struct probe *probe = new_probe(test, pool);
+	struct call *spinner;
+
+	burst(test, pool, 4);
+	AWAIT(test, idle_threads(pool) == 4);
+	spinner = take_cpu(test, 50);
+	KUNIT_ASSERT_EQ(test, kpool_execute_on(pool, TAKEN_CPU, &probe->task), 0);
+	AWAIT(test, probe->dones);
+	KUNIT_EXPECT_NE(test, task_cpu(probe->thread), TAKEN_CPU);
+	give_cpu_back(spinner);
+}
+
+static struct kunit_case local_cases[] = {
+	KUNIT_CASE(the_queue_of_a_taken_cpu_is_served_from_another),
+	{}
+};
+
+LOCAL_SUITE(cpus_taken_only, local_cases);
