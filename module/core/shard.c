@@ -208,6 +208,14 @@ unsigned int kpool_shard_take_peak(struct kpool_shard *shard)
 	return peak;
 }
 
+/* The queue has been longer than @most only for want of a discard that was decided already. */
+void kpool_shard_cap_peak(struct kpool_shard *shard, unsigned int most)
+{
+	kpool_shard_lock(shard);
+	shard->peak_queued = min(shard->peak_queued, most);
+	kpool_shard_unlock(shard);
+}
+
 void kpool_shard_grant(struct kpool_shard *shard, const struct kpool_credit *credit)
 {
 	kpool_assert_locked(shard);

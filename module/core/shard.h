@@ -205,6 +205,7 @@ void kpool_shard_unlock_and_notify(struct kpool_shard *shard) __releases(&shard-
 
 void kpool_shard_revoke(struct kpool_shard *shard);
 unsigned int kpool_shard_take_peak(struct kpool_shard *shard);
+void kpool_shard_cap_peak(struct kpool_shard *shard, unsigned int most);	/* takes the lock */
 void kpool_shard_grant(struct kpool_shard *shard, const struct kpool_credit *credit);
 void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns);
 void kpool_shard_ask_again(struct kpool_shard *shard);

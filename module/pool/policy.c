@@ -116,6 +116,7 @@ static struct kpool_shard *kpool_find_oldest(struct kpool *pool)
 static struct kpool_task *kpool_replace_oldest(struct kpool *pool, struct kpool_submit *submit,
 					       struct kpool_shard *shard)
 {
+	struct kpool_shard *other;
 	struct kpool_task *victim;
 	int err;
 
@@ -123,6 +124,8 @@ static struct kpool_task *kpool_replace_oldest(struct kpool *pool, struct kpool_
 	err = kpool_admit(pool, submit);
 	if (err)
 		return ERR_PTR(err);
+	kpool_for_each_shard(other, kpool_base(pool))
+		kpool_shard_cap_peak(other, pool->slots.largest_queued);
 	kpool_gather(pool);
 	kpool_shard_lock(shard);
 	victim = kpool_victim_in(pool, shard);

@@ -130,6 +130,7 @@ static void discard_oldest_drops_the_head_of_the_queue(struct kunit *test)
 
 	EXPECT_DROPPED(full.head, -ENOBUFS);
 	KUNIT_EXPECT_EQ(test, stats(full.pool)->discarded, 1);
+	KUNIT_EXPECT_EQ(test, stats(full.pool)->largest_queued, 2);
 	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 	finish(full.running);
 	finish(full.tail);
