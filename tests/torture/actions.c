@@ -23,7 +23,7 @@ static struct job *some_untimed_job(struct arena *arena, struct rnd_state *rng)
 
 static enum submit_how some_timing(struct rnd_state *rng)
 {
-	return SUBMIT_DELAYED + below(rng, 3);
+	return SUBMIT_DELAYED + below(rng, 4);
 }
 
 static enum submit_how some_way(struct rnd_state *rng)
@@ -34,27 +34,22 @@ static enum submit_how some_way(struct rnd_state *rng)
 /* The @accepted submits that had returned before a wait began must be over after it. */
 static void check_waited(struct job *job, int accepted, const char *call)
 {
-	check(atomic_read(&job->own.ending) - accepted >= 0, "%s returned early", call);
-}
-
-static void check_wait_error(int err, long timeout)
-{
-	if (err == -EINTR) {
-		check(fatal_signal_pending(current), "-EINTR without a signal");
-		tally(killed);
-	} else if (err) {
-		check(err == -ETIMEDOUT && timeout != MAX_SCHEDULE_TIMEOUT, "a wait gave %d", err);
-	}
+	check(atomic_read(&job->own.ending) + atomic_read(&job->own.unsure) - accepted >= 0,
+	      "%s returned early", call);
 }
 
 /* Actions for any context */
 
 static void submit_atomic(struct arena *arena, struct rnd_state *rng)
 {
+	enum submit_how how = one_in(rng, 3) ? SUBMIT_ON_CPU : SUBMIT_ATOMIC;
+
 	if (one_in(rng, 2))
-		job_submit(arena, some_job(arena, rng), SUBMIT_ATOMIC, rng);
+		job_submit(arena, some_job(arena, rng), how, rng);
+	else if (one_in(rng, 8))
+		job_submit_batch(arena, rng);
 	else
-		job_submit_loose(arena, SUBMIT_ATOMIC, rng);
+		job_submit_loose(arena, how, rng);
 }
 
 static void arm(struct arena *arena, struct rnd_state *rng)
@@ -70,7 +65,7 @@ static void cancel(struct arena *arena, struct rnd_state *rng)
 	if (one_in(rng, 4)) {
 		job_cancel(arena, job, DISABLE);
 		check(job_submit(arena, job, SUBMIT_ATOMIC, rng), "a disabled task was accepted");
-		kpool_enable(arena->pool, task_of(job));
+		kpool_enable(pool_or_null(arena, job), task_of(job));
 	} else if (one_in(rng, 4)) {
 		kpool_future_cancel(&arena->future, one_in(rng, 2));
 	} else {
@@ -80,7 +75,11 @@ static void cancel(struct arena *arena, struct rnd_state *rng)
 
 static void interrupt(struct arena *arena, struct rnd_state *rng)
 {
-	kpool_interrupt(arena->pool, task_of(some_job(arena, rng)));
+	struct job *job = some_job(arena, rng);
+	ktime_t left = kpool_time_remaining(&job->delayed);
+
+	check(left >= 0 && left <= KPOOL_MAX_DELAY, "%lld ns remain", left);
+	kpool_interrupt(pool_or_null(arena, job), task_of(job));
 }
 
 static void move_nomad(struct arena *arena, struct rnd_state *rng)
@@ -130,8 +129,8 @@ static void flood(struct arena *arena, struct rnd_state *rng)
 static int wait_for(struct arena *arena, struct job *job, long timeout, struct rnd_state *rng)
 {
 	int accepted = atomic_read_acquire(&job->own.accepted);
-	int err = (one_in(rng, 2) ? kpool_wait : kpool_wait_killable)(arena->pool, task_of(job),
-								      timeout);
+	struct kpool *pool = job->kind == JOB_NOMAD ? NULL : pool_or_null(arena, job);
+	int err = (one_in(rng, 2) ? kpool_wait : kpool_wait_killable)(pool, task_of(job), timeout);
 
 	tally(waits);
 	check_wait_error(err, timeout);
@@ -143,9 +142,32 @@ static int wait_for(struct arena *arena, struct job *job, long timeout, struct r
 static void wait_shared(struct arena *arena, struct rnd_state *rng)
 {
 	struct job *job = one_in(rng, 8) ? &nomads[below(rng, NR_NOMADS)] : some_job(arena, rng);
-	bool patient = job->kind == JOB_SHARED && one_in(rng, 2);
+	bool untimed = job->kind == JOB_SHARED && one_in(rng, 2);
 
-	wait_for(arena, job, patient ? MAX_SCHEDULE_TIMEOUT : below(rng, 2), rng);
+	wait_for(arena, job, untimed ? MAX_SCHEDULE_TIMEOUT : below(rng, 2), rng);
+}
+
+static void flush_delayed(struct arena *arena, struct job *job)
+{
+	int accepted = atomic_read_acquire(&job->own.accepted);
+
+	WRITE_ONCE(job->not_before, 0);
+	check(!kpool_flush_delayed(pool_or_null(arena, job), &job->delayed), "a flush failed");
+	if (job->kind != JOB_TIMED)
+		check_waited(job, accepted, "kpool_flush_delayed()");
+	tally(flushes);
+}
+
+static void hurry(struct arena *arena, struct rnd_state *rng)
+{
+	flush_delayed(arena, some_job(arena, rng));
+}
+
+static void wait_serial(struct arena *arena, struct rnd_state *rng)
+{
+	long timeout = one_in(rng, 2) ? MAX_SCHEDULE_TIMEOUT : below(rng, 2);
+
+	check_wait_error(kpool_group_wait(&arena->serial, timeout, NULL), timeout);
 }
 
 static void cancel_sync(struct arena *arena, struct rnd_state *rng)
@@ -209,75 +231,16 @@ static void use_and_free(struct arena *arena, struct rnd_state *rng)
 
 	if (one_in(rng, 3) && job_cancel(arena, job, CANCEL))
 		check(!atomic_read(&job->calls), "a task was both called and cancelled");
+	else if (delayed && one_in(rng, 3))
+		flush_delayed(arena, job);
 	else if (!delayed && one_in(rng, 4))
 		check(!kpool_flush(arena->pool), "a flush failed");
 	else if (one_in(rng, 4) || wait_for(arena, job, MAX_SCHEDULE_TIMEOUT, rng))
 		job_cancel(arena, job, CANCEL_SYNC);
 free:
+	check(!kpool_pending(task_of(job)), "a task that has ended is pending");
 	ledger_audit(&job->own);
 	kfree(job);
-}
-
-struct bet {
-	struct kpool_future future;
-	struct arena *arena;
-	u32 seed;
-	int expected;		/* the error that it must end with, if one is known */
-	bool ran;
-};
-
-static int bet_run(struct kpool_task *task)
-{
-	struct bet *bet = container_of(task, struct bet, future.task);
-
-	check(!bet->ran, "a future ran twice");
-	bet->ran = true;
-	return future_run(bet->arena, bet->seed);
-}
-
-static struct kpool_future *place_bet(struct arena *arena, struct rnd_state *rng)
-{
-	struct bet *bet = kzalloc(sizeof(*bet), GFP_KERNEL | __GFP_NOFAIL);
-
-	bet->arena = arena;
-	bet->seed = prandom_u32_state(rng);
-	kpool_future_init(&bet->future, bet_run);
-	bet->expected = kpool_submit(arena->pool, &bet->future);
-	if (bet->expected)
-		note_refusal(arena, bet->expected);
-	else if (one_in(rng, 3) && kpool_future_cancel(&bet->future, one_in(rng, 2)))
-		bet->expected = -ECANCELED;
-	return &bet->future;
-}
-
-static void settle_bet(struct kpool_future *future, struct rnd_state *rng)
-{
-	struct bet *bet = container_of(future, struct bet, future);
-	int result, err = kpool_future_get_killable(future, below(rng, 2), &result);
-
-	check_wait_error(err, 1);
-	if (err)
-		check(!kpool_future_get(future, MAX_SCHEDULE_TIMEOUT, &result), "a get failed");
-
-	if (bet->expected)
-		check(result == bet->expected && !bet->ran, "a future that never began gave %d",
-		      result);
-	else if (bet->ran)
-		check(result == (bet->seed & INT_MAX), "a future lost its result");
-	else
-		check(result == -ENOBUFS || result == -ECANCELED, "a future gave %d unrun", result);
-	kfree(bet);
-	tally(futures);
-}
-
-static void share_future(struct arena *arena, struct rnd_state *rng)
-{
-	int result, err = kpool_submit(arena->pool, &arena->future);
-
-	if (err)
-		note_refusal(arena, err);
-	if (!kpool_future_get(&arena->future, below(rng, 2), &result))
-		check(result < 0 || result == (arena->seed & INT_MAX), "a future lost its result");
 }
 
 #define NR_ATOMIC_ACTIONS 6
@@ -291,7 +254,8 @@ static const struct action {
 
 	{ submit, 24 }, { flood, 8 }, { wait_shared, 4 }, { cancel_sync, 4 }, { fence, 2 },
 	{ flush_or_drain, 2 }, { await, 1 }, { use_and_free, 6 }, { share_future, 2 },
-	{ arena_retune, 2 },
+	{ arena_retune, 2 }, { hurry, 2 }, { wait_serial, 1 }, { use_group, 4 },
+	{ loop_in_parallel, 2 }, { race_for_promise, 1 },
 };
 
 static void act(struct arena *arena, unsigned int choices, struct rnd_state *rng)
@@ -378,12 +342,8 @@ void actor_step(struct actor *actor)
 		futures[bets++] = place_bet(arena, rng);
 	arena_put(slot, arena);
 
-	/* Their pool may be destroyed at any moment now. */
-	if (one_in(rng, 2))
-		check(!kpool_future_wait_all(futures, bets, MAX_SCHEDULE_TIMEOUT), "a wait failed");
-	while (bets)
-		settle_bet(futures[--bets], rng);
-	/* Lets CPUs go idle, and only there does anybody poll. */
+	settle_bets(futures, bets, rng);
+	/* Lets CPUs go idle, and only there does anybody spin. */
 	if (one_in(rng, 8))
 		nap(rng, 5000);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Arenas: pools with random settings and hooks, from their creation to the audit of their books. */
+/* Arenas: pools with random settings and hooks, from their creation to their audit. */
 
-#include <linux/cpumask.h>
 #include <linux/delay.h>
 #include <linux/slab.h>
 #include <linux/wait.h>
@@ -11,8 +10,11 @@
 /* What the user-space partner keeps to when it retunes an open arena. */
 #define OPEN_MAX_SIZE		8
 #define OPEN_MAX_CAPACITY	32
-/* Tasks that need no room: resubmitted, due, or at the address of one that is still running. */
-#define OVERFILL(arena)		(NR_SHARED + 1 + NR_NOMADS + 4 * NR_ACTORS + 2 * (arena)->max_size)
+/*
+ * Tasks that need no room: resubmitted, due, at the address of one that is still running,
+ * of a blocked submitter whose turn has come, or put back by a lower max_size.
+ */
+#define OVERFILL(arena)		(NR_SHARED + 1 + NR_NOMADS + 5 * NR_ACTORS + 3 * (arena)->max_size)
 
 #define SIZE_FIELDS		(KPOOL_SET_CORE_SIZE | KPOOL_SET_MAX_SIZE)
 
@@ -133,7 +135,8 @@ static int hook_start(struct kpool *pool, void **context)
 	fork_rng(&rng, arena->seed, &arena->calls);
 	if (one_in(&rng, 4))
 		nap(&rng, 5000);
-	if (arena->shaky && one_in(&rng, 3)) {
+	/* A pool that gets no thread after its shutdown drops its tasks. */
+	if (arena->shaky && one_in(&rng, 3) && !(arena->lossless && READ_ONCE(arena->closing))) {
 		tally(failed_starts);
 		atomic_inc(&arena->failed_starts);
 		return -ENODEV;
@@ -179,8 +182,7 @@ static void some_config(struct arena *arena, struct kpool_config *config, struct
 	else
 		config->nice = (int)below(rng, 7) - 3;
 	if (one_in(rng, 4))
-		config->cpumask = cpumask_of(cpumask_local_spread(below(rng, nr_cpu_ids),
-								  NUMA_NO_NODE));
+		config->cpumask = cpumask_of(some_cpu(rng));
 }
 
 void arena_retune(struct arena *arena, struct rnd_state *rng)
@@ -210,8 +212,9 @@ void arena_snapshot(struct arena *arena, struct kpool_stats *s)
 	check(s->submitted == s->rejected + s->caller_ran + s->discarded + s->cancelled +
 	      s->completed + s->active + s->queued, "the counters do not add up");
 	check(s->active <= s->pool_size && s->active + s->idle == s->pool_size &&
-	      s->pool_size <= s->largest_pool_size && s->queued <= s->largest_queued &&
-	      s->failed <= s->completed, "the counters contradict each other");
+	      s->pool_size <= s->largest_pool_size && s->failed <= s->completed &&
+	      (arena->local || s->queued <= s->largest_queued),
+	      "the counters contradict each other");
 	check(s->largest_pool_size <= arena->max_size, "%u workers with a max of %u",
 	      s->largest_pool_size, arena->max_size);
 	check(s->largest_queued <= (u64)arena->max_capacity + OVERFILL(arena),
@@ -273,8 +276,13 @@ static struct arena *arena_create(unsigned int index, struct rnd_state *rng)
 	arena->calm = one_in(rng, 3);
 	if (arena->calm)
 		arena->max_capacity = max_t(unsigned int, arena->max_capacity, OPEN_MAX_CAPACITY);
-	for (i = 0; i < NR_SHARED; i++)
+	arena->local = one_in(rng, 2);
+	arena->ranked = one_in(rng, 3);
+	arena->loops = one_in(rng, 3);
+	for (i = 0; i < NR_SHARED; i++) {
 		job_init(&arena->shared[i], i < NR_UNTIMED ? JOB_SHARED : JOB_TIMED, arena, rng);
+		arena->shared[i].timing = i < NR_UNTIMED ? NO_SERIES : i - NR_UNTIMED;
+	}
 	kpool_future_init(&arena->future, shared_future_run);
 
 	choose_hooks(arena, &hooks, rng);
@@ -282,11 +290,19 @@ static struct arena *arena_create(unsigned int index, struct rnd_state *rng)
 	config.flags |= prandom_u32_state(rng) &
 			(KPOOL_NO_POLL | KPOOL_FREEZABLE | KPOOL_MEM_RECLAIM);
 	if (arena->open)
-		config.flags |= KPOOL_TUNABLE | KPOOL_USER_SUBMIT | KPOOL_USER_SHUTDOWN;
+		config.flags |= KPOOL_TUNABLE | KPOOL_USER_SUBMIT | KPOOL_USER_SHUTDOWN |
+				KPOOL_USER_INTERRUPT;
+	if (arena->local)
+		config.flags |= KPOOL_LOCAL;
+	config.elastic = one_in(rng, 4);
 
 	arena->pool = kpool_create(&config, "torture-%u", index);
-	if (!IS_ERR(arena->pool))
+	if (!IS_ERR(arena->pool)) {
+		kpool_group_init(&arena->serial, arena->pool, KPOOL_GROUP_SERIAL);
+		atomic_long_add(arena->local, &tallies.local_pools);
+		atomic_long_add(config.elastic, &tallies.elastic_pools);
 		return arena;
+	}
 
 	check(PTR_ERR(arena->pool) == -ENODEV && (config.flags & KPOOL_MEM_RECLAIM) &&
 	      !atomic_read(&arena->terminated), "kpool_create() failed with %pe", arena->pool);
@@ -333,7 +349,7 @@ static void audit_counters(struct arena *arena)
 		      s.completed + s.caller_ran == atomic_read(&arena->after),
 		      "a run lacked its hooks");
 	}
-	if (arena->open)
+	if (arena->open || arena->loops)
 		return;
 	check(s.completed + s.caller_ran == runs, "%u runs were counted as %llu and %llu", runs,
 	      s.completed, s.caller_ran);
@@ -343,12 +359,12 @@ static void audit_counters(struct arena *arena)
 	check(s.discarded >= atomic_read(&arena->discarded), "discards were miscounted");
 }
 
-static void arena_destroy(struct arena *arena)
+static void arena_destroy(struct arena *arena, bool drain)
 {
 	int i;
 
 	WRITE_ONCE(arena->closing, true);
-	kpool_destroy(arena->pool);
+	(drain ? kpool_drain_and_destroy : kpool_destroy)(arena->pool);
 
 	check(atomic_read(&arena->terminated) == 1, "terminated was not called");
 	for (i = 0; i < NR_SHARED; i++)
@@ -384,5 +400,5 @@ void keeper_step(struct actor *keeper)
 		check(!kpool_await_termination(arena->pool, MAX_SCHEDULE_TIMEOUT), "await failed");
 		audit_counters(arena);
 	}
-	arena_destroy(arena);
+	arena_destroy(arena, one_in(rng, 2));
 }

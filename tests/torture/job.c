@@ -7,6 +7,8 @@
 
 #include "torture.h"
 
+#define MAX_BATCH 12
+
 static struct job *job_of(struct kpool_task *task)
 {
 	return container_of(task, struct job, delayed.task);
@@ -30,7 +32,8 @@ void ledger_audit(struct ledger *ledger)
 {
 	int accepted = atomic_read(&ledger->accepted), ended = atomic_read(&ledger->ended);
 
-	check(accepted == ended, "%d submits were accepted and %d ended", accepted, ended);
+	check(accepted >= ended && accepted - ended <= atomic_read(&ledger->unsure),
+	      "%d submits were accepted and %d ended", accepted, ended);
 }
 
 void note_refusal(struct arena *arena, int err)
@@ -51,6 +54,28 @@ void note_refusal(struct arena *arena, int err)
 	}
 }
 
+void check_wait_error(int err, long timeout)
+{
+	if (err == -EINTR) {
+		check(fatal_signal_pending(current), "-EINTR without a signal");
+		tally(killed);
+	} else if (err) {
+		check(err == -ETIMEDOUT && timeout != MAX_SCHEDULE_TIMEOUT, "a wait gave %d", err);
+	}
+}
+
+/* Now and then NULL, for the pool that the job last went to. */
+struct kpool *pool_or_null(struct arena *arena, struct job *job)
+{
+	return (atomic_read(&job->calls) + job->seed) % 4 ? arena->pool : NULL;
+}
+
+void give_priority(struct arena *arena, struct kpool_task *task, struct rnd_state *rng)
+{
+	if (!arena || arena->ranked)
+		kpool_task_set_priority(task, KPOOL_PRIORITY_LOW + (int)below(rng, 3));
+}
+
 static ktime_t some_delay(struct job *job, struct rnd_state *rng)
 {
 	if (job->kind != JOB_PRIVATE && one_in(rng, 16))
@@ -63,8 +88,15 @@ static int call_submit(struct kpool *pool, struct job *job, enum submit_how how,
 {
 	ktime_t delay, period;
 
+	if (job->serial)
+		return (how < SUBMIT_POLICY ? kpool_group_execute_atomic :
+					      kpool_group_execute)(&job->arena->serial, task_of(job));
 	if (how == SUBMIT_ATOMIC)
 		return kpool_execute_atomic(pool, task_of(job));
+	if (how == SUBMIT_ON_CPU)
+		return kpool_execute_on(pool, some_cpu(rng), task_of(job));
+	if (how == SUBMIT_UNINTERRUPTIBLE)
+		return kpool_execute_uninterruptible(pool, task_of(job));
 	if (how == SUBMIT_POLICY)
 		return kpool_execute(pool, task_of(job));
 	if (how == SUBMIT_TIMEOUT)
@@ -76,48 +108,97 @@ static int call_submit(struct kpool *pool, struct job *job, enum submit_how how,
 		job->not_before = ktime_get() + delay;
 	if (how == SUBMIT_DELAYED)
 		return kpool_schedule(pool, &job->delayed, delay);
+	if (how == SUBMIT_UNLESS_PENDING)
+		return kpool_schedule_unless_pending(pool, &job->delayed, delay);
 	if (how == SUBMIT_FIXED_RATE)
 		return kpool_schedule_at_fixed_rate(pool, &job->delayed, delay, period);
 	return kpool_schedule_with_fixed_delay(pool, &job->delayed, delay, period);
+}
+
+static enum submit_how allowed_way(struct job *job, enum submit_how how)
+{
+	if (job->timing == NO_SERIES && how >= SUBMIT_FIXED_RATE)
+		return SUBMIT_DELAYED;
+	if (job->timing == NO_PLAIN_SUBMITS && how < SUBMIT_DELAYED)
+		return SUBMIT_UNLESS_PENDING;
+	return how;
 }
 
 int job_submit(struct arena *arena, struct job *job, enum submit_how how, struct rnd_state *rng)
 {
 	bool closed = smp_load_acquire(&arena->closed);	/* see arena_shut_down() */
 	struct ledger *ledger = job->ledger;
+	bool unsure, serial = job->serial;
 	int ret;
 
+	how = allowed_way(job, how);
+	unsure = job->timing == ANY_TIMING && how < SUBMIT_DELAYED;
 	atomic_inc_return(&ledger->offered);
 	ret = call_submit(arena->pool, job, how, rng);
 	check(!closed || ret < 0, "a pool took a task after its shutdown");
+	check(ret != -EINTR || how != SUBMIT_UNINTERRUPTIBLE || serial,
+	      "a signal ended an uninterruptible submit");
 	if (!ret) {
+		atomic_add(unsure, &ledger->unsure);
 		atomic_inc_return(&ledger->accepted);
 		tally(accepted);
 		return 0;
 	}
 
 	atomic_dec(&ledger->offered);
-	if (ret == KPOOL_MOVED && how >= SUBMIT_DELAYED)
+	if (ret == KPOOL_MOVED && how >= SUBMIT_DELAYED && how != SUBMIT_UNLESS_PENDING)
 		tally(moved);
 	else
 		note_refusal(arena, ret);
 	return ret;
 }
 
-void job_submit_loose(struct arena *arena, enum submit_how how, struct rnd_state *rng)
+static struct job *new_loose_job(struct arena *arena, struct rnd_state *rng)
 {
 	struct job *job;
 
 	if (atomic_read(&arena->loose.offered) - atomic_read(&arena->loose.ended) >= MAX_LOOSE)
-		return;
+		return NULL;
 	job = kmalloc(sizeof(*job), GFP_NOWAIT | __GFP_NOWARN);
 	if (!job)
-		return;
+		return NULL;
 	job_init(job, arena->lossless && one_in(rng, 2) ? JOB_BARE : JOB_LOOSE, arena, rng);
 	job->ledger = &arena->loose;
-	job->parent = how == SUBMIT_POLICY ? current : NULL;
+	return job;
+}
+
+void job_submit_loose(struct arena *arena, enum submit_how how, struct rnd_state *rng)
+{
+	struct job *job = new_loose_job(arena, rng);
+
+	if (!job)
+		return;
+	job->serial = !arena->calm && one_in(rng, 4);
+	job->parent = how == SUBMIT_POLICY || (job->serial && how > SUBMIT_POLICY) ? current : NULL;
 	if (job_submit(arena, job, how, rng))
 		kfree(job);
+}
+
+void job_submit_batch(struct arena *arena, struct rnd_state *rng)
+{
+	int wanted = 1 + below(rng, MAX_BATCH), count = 0, taken;
+	struct kpool_task *tasks[MAX_BATCH];
+	struct job *job;
+
+	while (count < wanted && (job = new_loose_job(arena, rng)))
+		tasks[count++] = task_of(job);
+	atomic_add_return(count, &arena->loose.offered);
+	taken = kpool_execute_many(arena->pool, tasks, count);
+	check(taken <= count && (taken || !count), "%d tasks of %d were taken", taken, count);
+	/* What stops a batch halfway is not told. */
+	if (taken < count)
+		note_refusal(arena, taken < 0 ? taken : -EAGAIN);
+	taken = max(taken, 0);
+	atomic_add_return(taken, &arena->loose.accepted);
+	atomic_sub(count - taken, &arena->loose.offered);
+	while (count > taken)
+		kfree(job_of(tasks[--count]));
+	tally(batches);
 }
 
 bool job_cancel(struct arena *arena, struct job *job, enum cancel_how how)
@@ -130,7 +211,7 @@ bool job_cancel(struct arena *arena, struct job *job, enum cancel_how how)
 	};
 
 	atomic_inc_return(&job->ledger->ending);
-	if (!calls[how](arena->pool, task_of(job))) {
+	if (!calls[how](pool_or_null(arena, job), task_of(job))) {
 		atomic_dec(&job->ledger->ending);
 		return false;
 	}
@@ -139,7 +220,7 @@ bool job_cancel(struct arena *arena, struct job *job, enum cancel_how how)
 	return true;
 }
 
-static void pass_time(struct rnd_state *rng)
+void pass_time(struct rnd_state *rng)
 {
 	switch (below(rng, 16)) {
 	case 0:
@@ -165,7 +246,7 @@ static void meddle(struct job *job, struct rnd_state *rng)
 	struct kpool *pool = arena->pool;
 	unsigned int choice = below(rng, 32);
 
-	/* Anything but a submit closes the pool's intake. */
+	/* Anything but a submit closes the pool's staging list. */
 	if (arena->calm && choice > 8 && !one_in(rng, 8))
 		return;
 
@@ -235,7 +316,10 @@ static int job_run(struct kpool_task *task)
 	fork_rng(&rng, job->seed, &job->calls);
 	job_enter(job);
 	check(!job->ran || job->kind == JOB_TIMED, "two runs had no done between them");
-	check(ktime_get() >= job->not_before, "a delayed task ran early");
+	check(ktime_get() >= READ_ONCE(job->not_before), "a delayed task ran early");
+	check(kpool_current_task() == task, "a run is not the current task");
+	if (job->serial)
+		check(atomic_inc_return(&arena->in_serial) == 1, "two serial tasks ran at once");
 	if (worker) {
 		check(atomic_inc_return(&arena->running) <= arena->max_size,
 		      "more than %u tasks ran at once", arena->max_size);
@@ -254,6 +338,8 @@ static int job_run(struct kpool_task *task)
 			check(READ_ONCE(arena->stopping) || arena->open, "a stray interrupt");
 		atomic_dec(&arena->running);
 	}
+	if (job->serial)
+		atomic_dec_return(&arena->in_serial);
 	result = count_run(arena, one_in(&rng, 4) ? -EIO : below(&rng, 1000));
 	job->ran = true;
 	job->result = result;
@@ -351,4 +437,5 @@ void job_init(struct job *job, enum job_kind kind, struct arena *arena, struct r
 		kpool_task_init(task_of(job), nomad_run, nomad_done);
 	else
 		kpool_task_init(task_of(job), job_run, kind == JOB_BARE ? NULL : job_done);
+	give_priority(arena, task_of(job), rng);
 }

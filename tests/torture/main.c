@@ -132,8 +132,10 @@ static int __init torture_init(void)
 	pr_info("seed %u\n", seed);
 	prandom_seed_state(&rng, seed);
 	arenas_init();
-	for (i = 0; i < NR_NOMADS; i++)
+	for (i = 0; i < NR_NOMADS; i++) {
 		job_init(&nomads[i], JOB_NOMAD, NULL, &rng);
+		nomads[i].timing = i ? NO_SERIES : NO_PLAIN_SUBMITS;
+	}
 
 	for (role = roles; role < roles + ARRAY_SIZE(roles); role++)
 		for (i = 0; i < role->count && !err; i++)
@@ -160,9 +162,11 @@ static void report_tallies(void)
 		TALLY(shut_out), TALLY(moved), TALLY(interrupted), TALLY(killed),
 		TALLY(from_hardirq), TALLY(from_softirq), TALLY(waits), TALLY(flushes),
 		TALLY(futures), TALLY(retunes), TALLY(snapshots), TALLY(failed_starts),
-		TALLY(pools), TALLY(solos), TALLY(unregisters), TALLY(failures),
+		TALLY(pools), TALLY(solos), TALLY(unregisters), TALLY(local_pools),
+		TALLY(elastic_pools), TALLY(batches), TALLY(groups), TALLY(collected), TALLY(loops),
+		TALLY(promises), TALLY(failures),
 	};
-	char line[640];
+	char line[800];
 	int len = 0, i;
 
 	for (i = 0; i < ARRAY_SIZE(all); i++)

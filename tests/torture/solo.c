@@ -12,6 +12,7 @@
 
 #define SOLO_MAX_SIZE		4
 #define SOLO_MAX_CAPACITY	24
+#define SOLO_NOTES		(SOLO_MAX_SIZE + SOLO_MAX_CAPACITY + 1)
 #define SOLO_ROUNDS		24
 
 struct solo {
@@ -23,7 +24,8 @@ struct solo {
 	struct note {
 		struct kpool_task task;
 		struct solo *solo;
-	} notes[SOLO_MAX_SIZE + SOLO_MAX_CAPACITY + 1];
+	} notes[SOLO_NOTES];
+	struct kpool_task *tasks[SOLO_NOTES];
 };
 
 static int note_run(struct kpool_task *task)
@@ -32,7 +34,8 @@ static int note_run(struct kpool_task *task)
 	struct solo *solo = note->solo;
 	int turn = atomic_fetch_inc(&solo->turn);
 
-	check(solo->config.max_size > 1 || note == &solo->notes[turn], "tasks ran out of order");
+	check(solo->config.max_size > 1 || (solo->config.flags & KPOOL_LOCAL) ||
+	      note == &solo->notes[turn], "tasks ran out of order");
 	complete(&solo->began);
 	wait_for_completion(&solo->gate);
 	return 0;
@@ -50,14 +53,32 @@ static void begin_round(struct solo *solo)
 	reinit_completion(&solo->gate);
 }
 
-/* The pool takes max + capacity tasks and no more, and max of them get a thread. */
-static void fill(struct solo *solo)
+/* Returns how many of the notes from @first to @end it took, which is at least one; or an error. */
+static int submit_some(struct solo *solo, unsigned int first, unsigned int end, struct rnd_state *rng)
 {
-	unsigned int room = solo->config.max_size + solo->config.queue_capacity, taken = 0, i;
+	if (one_in(rng, 4))
+		return kpool_execute_many(solo->pool, solo->tasks + first, 1 + below(rng, end - first));
+	if (one_in(rng, 2))
+		return kpool_execute_on(solo->pool, some_cpu(rng), solo->tasks[first]) ?: 1;
+	return kpool_execute(solo->pool, solo->tasks[first]) ?: 1;
+}
+
+static unsigned int submit_notes(struct solo *solo, unsigned int count, struct rnd_state *rng)
+{
+	int taken = 0, more;
+
+	while (taken < count && (more = submit_some(solo, taken, count, rng)) > 0)
+		taken += more;
+	return taken;
+}
+
+/* The pool takes max + capacity tasks and no more, and max of them get a thread. */
+static void fill(struct solo *solo, struct rnd_state *rng)
+{
+	unsigned int room = solo->config.max_size + solo->config.queue_capacity, taken, i;
 
 	begin_round(solo);
-	while (taken <= room && !kpool_execute(solo->pool, &solo->notes[taken].task))
-		taken++;
+	taken = submit_notes(solo, room + 1, rng);
 	check(taken == room, "a pool with room for %u took %u", room, taken);
 
 	for (i = 0; i < min(taken, solo->config.max_size); i++)
@@ -73,7 +94,7 @@ static void submit_first(struct solo *solo)
 	check(!kpool_execute_atomic(solo->pool, &solo->notes[0].task), "an idle pool refused");
 }
 
-/* One task, while the workers poll, go to sleep or leave. */
+/* One task, while the workers spin, go to sleep or leave. */
 static void lone_task(struct solo *solo)
 {
 	begin_round(solo);
@@ -89,8 +110,7 @@ static void stream(struct solo *solo, struct rnd_state *rng)
 
 	begin_round(solo);
 	complete_all(&solo->gate);
-	for (i = 0; i < count; i++)
-		check(!kpool_execute(solo->pool, &solo->notes[i].task), "a pool with room refused");
+	check(submit_notes(solo, count, rng) == count, "a pool with room refused");
 	for (i = 0; i < count; i++)
 		wait_for_completion(&solo->ended);
 }
@@ -125,7 +145,7 @@ static void play(struct solo *solo, struct rnd_state *rng)
 			/* A task that is still in its done would be taken without needing room. */
 			kpool_flush(solo->pool);
 			if (one_in(rng, 2))
-				fill(solo);
+				fill(solo, rng);
 			else
 				stream(solo, rng);
 		}
@@ -149,13 +169,16 @@ void soloist_step(struct actor *soloist)
 	config->queue_capacity = below(rng, one_in(rng, 2) ? 4 : SOLO_MAX_CAPACITY + 1);
 	config->keep_alive_ms = one_in(rng, 2) ? 1 : 60000;
 	config->flags = prandom_u32_state(rng) &
-			(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_MEM_RECLAIM);
+			(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_MEM_RECLAIM |
+			 KPOOL_LOCAL);
+	config->elastic = one_in(rng, 4);
 	init_completion(&solo->began);
 	init_completion(&solo->gate);
 	init_completion(&solo->ended);
 	for (i = 0; i < ARRAY_SIZE(solo->notes); i++) {
 		kpool_task_init(&solo->notes[i].task, note_run, note_done);
 		solo->notes[i].solo = solo;
+		solo->tasks[i] = &solo->notes[i].task;
 	}
 
 	solo->pool = kpool_create(config, "torture-solo");

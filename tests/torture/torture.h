@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The torture module. Keepers make and end arenas, which are pools with books of
+ * The torture module. Keepers make and end arenas, which are pools with ledgers of
  * their own; actors and their timers do random things to whichever are open; the
  * soloist has a pool to itself, where nobody else's wake-up can hide a lost one.
  */
@@ -9,6 +9,7 @@
 
 #include <linux/atomic.h>
 #include <linux/bug.h>
+#include <linux/cpumask.h>
 #include <linux/hrtimer.h>
 #include <linux/kpool.h>
 #include <linux/prandom.h>
@@ -27,6 +28,7 @@ extern struct tallies {
 	atomic_long_t accepted, refused, runs, cancelled, discarded, shut_out, moved, interrupted;
 	atomic_long_t killed, from_hardirq, from_softirq, waits, flushes, futures, retunes;
 	atomic_long_t snapshots, failed_starts, pools, solos, unregisters, failures;
+	atomic_long_t local_pools, elastic_pools, batches, groups, collected, loops, promises;
 } tallies;
 
 #define tally(name) atomic_long_inc(&tallies.name)
@@ -56,6 +58,7 @@ struct ledger {
 	atomic_t accepted;
 	atomic_t ending;	/* ended, or being cancelled */
 	atomic_t ended;
+	atomic_t unsure;	/* accepted ones that may only have added a run to a series */
 };
 
 enum job_kind {
@@ -67,9 +70,14 @@ enum job_kind {
 	JOB_BARE,	/* has no done, and frees itself in run */
 };
 
+/* Only a job that has both series and plain submits has a ledger that is not exact. */
+enum job_timing { NO_SERIES, NO_PLAIN_SUBMITS, ANY_TIMING };
+
 struct job {
 	struct kpool_delayed_task delayed;
 	enum job_kind kind;
+	enum job_timing timing;
+	bool serial;			/* in its arena's serial group */
 	struct arena *arena;
 	struct ledger *ledger;		/* ->own, unless the job frees itself */
 	struct ledger own;
@@ -89,7 +97,8 @@ struct arena {
 	unsigned int users;		/* under the lock of its slot */
 	unsigned int max_size, max_capacity;	/* no retune goes above these */
 	bool lossless;			/* never drops a task, as JOB_BARE needs */
-	bool open;			/* to programs and nomads, which skip its books */
+	bool open;			/* to programs and nomads, which skip its ledgers */
+	bool local, ranked, loops;	/* has a queue for each CPU; priorities; kpool_for_each() */
 	bool calm;			/* has a deep queue, and sees little but submits */
 	bool hooked, shaky;		/* shaky: many of its threads fail to start */
 	bool closing, stopping, closed;	/* before a shutdown, one that is "now", after */
@@ -98,7 +107,9 @@ struct arena {
 
 	struct job shared[NR_SHARED];
 	struct kpool_future future;
+	struct kpool_group serial;
 	struct ledger loose;
+	atomic_t in_serial;
 	atomic_t running, runs, failed, discarded, refused;
 	atomic_t before, after, starts, failed_starts, exits, terminated;
 };
@@ -119,6 +130,11 @@ static inline struct kpool_task *task_of(struct job *job)
 	return &job->delayed.task;
 }
 
+static inline int some_cpu(struct rnd_state *rng)
+{
+	return cpumask_local_spread(below(rng, nr_cpu_ids), NUMA_NO_NODE);
+}
+
 /* A generator for one call of a callback. */
 static inline void fork_rng(struct rnd_state *rng, u32 seed, atomic_t *calls)
 {
@@ -132,9 +148,12 @@ void nap(struct rnd_state *rng, unsigned int max_us);
 /* job.c */
 enum submit_how {
 	SUBMIT_ATOMIC,
+	SUBMIT_ON_CPU,
 	SUBMIT_POLICY,
 	SUBMIT_TIMEOUT,
+	SUBMIT_UNINTERRUPTIBLE,
 	SUBMIT_DELAYED,
+	SUBMIT_UNLESS_PENDING,
 	SUBMIT_FIXED_RATE,
 	SUBMIT_FIXED_DELAY,
 };
@@ -144,7 +163,12 @@ enum cancel_how { CANCEL, CANCEL_SYNC, DISABLE, DISABLE_SYNC };
 void job_init(struct job *job, enum job_kind kind, struct arena *arena, struct rnd_state *rng);
 int job_submit(struct arena *arena, struct job *job, enum submit_how how, struct rnd_state *rng);
 void job_submit_loose(struct arena *arena, enum submit_how how, struct rnd_state *rng);
+void job_submit_batch(struct arena *arena, struct rnd_state *rng);
 bool job_cancel(struct arena *arena, struct job *job, enum cancel_how how);
+struct kpool *pool_or_null(struct arena *arena, struct job *job);
+void give_priority(struct arena *arena, struct kpool_task *task, struct rnd_state *rng);
+void pass_time(struct rnd_state *rng);
+void check_wait_error(int err, long timeout);
 int future_run(struct arena *arena, u32 seed);
 void note_refusal(struct arena *arena, int err);
 bool ledger_settled(struct ledger *ledger);
@@ -164,6 +188,16 @@ extern struct job nomads[NR_NOMADS];
 void actor_start(struct actor *actor);
 void actor_step(struct actor *actor);
 void actor_stop(struct actor *actor);
+
+/* futures.c */
+struct kpool_future *place_bet(struct arena *arena, struct rnd_state *rng);
+void settle_bets(struct kpool_future **futures, unsigned int count, struct rnd_state *rng);
+void share_future(struct arena *arena, struct rnd_state *rng);
+void race_for_promise(struct arena *arena, struct rnd_state *rng);
+
+/* groups.c */
+void use_group(struct arena *arena, struct rnd_state *rng);
+void loop_in_parallel(struct arena *arena, struct rnd_state *rng);
 
 /* op.c */
 void registrar_step(struct actor *registrar);
