@@ -12,7 +12,7 @@ from subprocess import run
 
 from kpoolvm import host
 
-from . import rows
+from . import crypt, rows
 
 # By row, entry and measure: a value for each round.
 Samples = dict[str, dict[str, dict[str, list[float]]]]
@@ -50,7 +50,11 @@ def boot(kernel: str, chosen: Sequence[rows.Row], rounds: int, options: Sequence
     with tempfile.TemporaryDirectory(prefix="kpool-bench.") as name:
         given, out = Path(name, "bench"), Path(name, "out")
         given.mkdir()
-        (given / "plan").write_text("".join(f"{line}\n" for row in chosen for line in plan(row, rounds)))
+        lines = [line for row in chosen for line in plan(row, rounds)]
+        if any(row in rows.DM_CRYPT for row in chosen):
+            options = [*options, *crypt.prepare(given)]
+            lines.insert(0, ". /bench/crypt.sh")
+        (given / "plan").write_text("".join(f"{line}\n" for line in lines))
         if any(row.name == "hash" for row in chosen):
             make_tree(given)
         if run([str(host.VM / "run"), "--kernel", kernel, "--with", "tools/bench", *options,

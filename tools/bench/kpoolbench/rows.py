@@ -28,6 +28,8 @@ FIFO = "SCHED_FIFO kthread_worker"
 URING = "io_uring"
 XARGS = "xargs -P2 sha256sum"
 INLINE = "inline"
+STOCK_CRYPT = "stock dm-crypt"
+SAME_CPU_CRYPT = "stock with same_cpu_crypt"
 # Whichever of the unbound and the per-CPU one is faster at the load.
 WORKQUEUE = "better workqueue"
 
@@ -214,6 +216,24 @@ INSTRUCTIONS = [
 ]
 COUNTED_SCALING = [counted(BACKLOG, 1.3), counted(FLUSHERS, 1.3), counted(IRQS_OFF)]
 
+
+def crypt_row(cipher: str, direction: str, kib: int, depth: int, cpus: int) -> Row:
+    targets = [(LOCAL, "local", "crypt-local -"), (PLAIN, "kpool", "crypt-plain -"),
+               (STOCK_CRYPT, "stock", "crypt -"), (SAME_CPU_CRYPT, "stock-same-cpu", "crypt same_cpu_crypt")]
+    return Row(f"crypt-{cipher}-{direction}-{kib}k-x{depth}-{cpus}cpu",
+               f"{cipher}, {direction}, {kib} KiB, {depth} at a time from {'one CPU' if cpus == 1 else 'each CPU'}",
+               [Entry(contender, name, "inline", f"crypt {target} {cipher} {direction} {kib * 1024} {depth} {cpus} 40")
+                for contender, name, target in targets],
+               [Floor(LOCAL, 0.9, STOCK_CRYPT), Floor(LOCAL, 0.9, SAME_CPU_CRYPT)])
+
+
+NULL_CRYPT, AES_CRYPT = ([crypt_row(cipher, direction, kib, depth, cpus) for direction in ("read", "write")
+                          for kib, depth in ((4, 1), (4, 32), (256, 4)) for cpus in (1, CPUS)]
+                         for cipher in ("null", "aes"))
+DM_CRYPT = [*NULL_CRYPT, *AES_CRYPT]
+# The least geometric mean of the local pool's speed over stock's default, with the null cipher.
+NULL_CRYPT_MEAN = 1.2
+
 GROUPS = {"everyday": EVERYDAY, "special": [HOGS, CROSSOVER], "scaling": SCALING, "programs": [*PROGRAMS, MEMORY],
-          "instructions": INSTRUCTIONS, "icount-scaling": COUNTED_SCALING}
+          "instructions": INSTRUCTIONS, "icount-scaling": COUNTED_SCALING, "dm-crypt": DM_CRYPT}
 ROWS = {row.name: row for group in GROUPS.values() for row in group}

@@ -4,6 +4,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import geometric_mean
 
 from . import rows
 from .judge import Result, crossover, ratio
@@ -67,6 +68,20 @@ def beside_peers(results: Sequence[Result]) -> str:
                   for result in results for peer in result.costs if peer not in rows.SUBJECTS])
 
 
+def beside_stock_crypt(results: Sequence[Result]) -> str:
+    text = table(["Cipher and load", "Stock, each request", "Local pool", "over default", "over `same_cpu_crypt`",
+                  "Plain pool over default"],
+                 [[result.row.title, cost(result, rows.STOCK_CRYPT), cost(result, rows.LOCAL),
+                   speed(result, rows.LOCAL, rows.STOCK_CRYPT), speed(result, rows.LOCAL, rows.SAME_CPU_CRYPT),
+                   speed(result, rows.PLAIN, rows.STOCK_CRYPT)] for result in results])
+    null = [result.costs[rows.STOCK_CRYPT] / result.costs[rows.LOCAL] for result in results if result.row in rows.NULL_CRYPT]
+    if len(null) < len(rows.NULL_CRYPT):
+        return text
+    mean = geometric_mean(null)
+    return (f"{text}\n\nWith the null cipher, the local pool's geometric mean is {factor(mean)} stock's default, which "
+            f"{'meets' if mean >= rows.NULL_CRYPT_MEAN else 'misses'} its floor of {rows.NULL_CRYPT_MEAN}x.")
+
+
 def side_by_side(results: Sequence[Result]) -> str:
     contenders = [rows.PLAIN, rows.LOCAL, rows.UNBOUND, rows.PERCPU, rows.KTHREAD, rows.INLINE]
     return table(["Instructions for", *contenders],
@@ -114,6 +129,7 @@ def sections(results: Sequence[Result]) -> dict[str, str]:
         "crossover": worth_handing_off(of([rows.CROSSOVER])),
         "hogs": beside_peers(of([rows.HOGS])),
         "programs": beside_peers(of(rows.PROGRAMS)),
+        "dm-crypt": beside_stock_crypt(of(rows.DM_CRYPT)),
         "instructions": side_by_side(of(rows.INSTRUCTIONS)),
         "scaling": by_size(of([*rows.SCALING, *rows.COUNTED_SCALING, rows.MEMORY])),
         "misses": misses(results),
