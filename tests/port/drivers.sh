@@ -123,8 +123,9 @@ test_crypt_on_the_same_cpu() {
 
 test_crypt_with_high_priority() {
 	encrypt high_priority
-	is "$(cat /sys/class/kpool/kcryptd*/nice | xargs)" "-20 -20"
+	nice=$(cat /proc/[0-9]*/stat 2>/dev/null | awk '$2 ~ /^.kpool.kcryptd/ { print $19 }' | xargs)
 	succeeds dmsetup remove secret
+	is "$nice" "-20 -20"
 }
 
 test_stock_crypt_reads_what_the_ported_one_wrote() {
