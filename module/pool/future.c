@@ -272,16 +272,30 @@ static int kpool_watch_set(const struct kpool_set_waiter *set)
 	return -ETIMEDOUT;
 }
 
-/* A worker that waits for its own pool's futures alone is lent, as in kpool_wait(). */
+static bool kpool_caller_is_in(const struct kpool_future *future)
+{
+	struct kpool_context *context;
+
+	kpool_for_each_context(context)
+		if (context->run.task == &future->task && context->run.run == future->task.run)
+			return true;
+	return false;
+}
+
+/* As kpool_wait() would judge it, if no future of the set can end without the caller's pool. */
 static int kpool_lend_for_set(const struct kpool_set_waiter *set, struct kpool_waiter *lent)
 {
 	struct kpool_context *worker = kpool_current_worker();
-	unsigned int i, own = 0;
+	unsigned int i, own = 0, itself = 0;
 	int err;
 
-	for (i = 0; worker && i < set->count; i++)
-		own += kpool_same_pool(kpool_task_state(&set->futures[i]->task),
-				       worker->base->pool->tag);
+	for (i = 0; i < set->count; i++) {
+		itself += kpool_caller_is_in(set->futures[i]);
+		own += worker && kpool_same_pool(kpool_task_state(&set->futures[i]->task),
+						 worker->base->pool->tag);
+	}
+	if (itself == set->count)
+		return -EDEADLK;
 	if (!own)
 		return 0;
 	err = kpool_lend_worker(worker->base->pool, lent);
@@ -303,15 +317,21 @@ int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int coun
 {
 	struct kpool_set_waiter set = { .futures = futures, .count = count };
 	struct kpool_waiter lent = {};
+	bool alike = true;
 	unsigned int i;
 	int ret, err;
 
 	might_sleep();
 	if (!count || count > KPOOL_MAX_BATCH)
 		return -EINVAL;
-	for (i = 0; i < count; i++)
+	for (i = 0; i < count; i++) {
 		if (kpool_future_never_submitted(futures[i]))
 			return -EINVAL;
+		alike &= futures[i]->task.run == futures[0]->task.run;
+	}
+	/* Lockdep cannot be told of a choice. */
+	if (alike && futures[0]->task.run)
+		kpool_will_wait(NULL, futures[0]->task.run, timeout);
 
 	init_waitqueue_func_entry(&set.wait, kpool_wake_set);
 	set.wait.private = current;
