@@ -38,11 +38,23 @@ static inline bool kpool_cpu_usable(const struct kpool_attrs *attrs, int cpu)
 	return data_race(cpumask_test_cpu(cpu, attrs->usable));
 }
 
+/* For each task, where cpumask_equal() would be a call. */
+static __always_inline bool kpool_same_cpus(const struct cpumask *a, const struct cpumask *b)
+{
+	unsigned int word = BITS_TO_LONGS(nr_cpu_ids) - 1;
+	unsigned long odd = (cpumask_bits(a)[word] ^ cpumask_bits(b)[word]) &
+			    BITMAP_LAST_WORD_MASK(nr_cpu_ids);
+
+	while (unlikely(word--))
+		odd |= cpumask_bits(a)[word] ^ cpumask_bits(b)[word];
+	return !odd;
+}
+
 static __always_inline bool kpool_attr_differs(const struct kpool_attr *attr)
 {
 	return data_race((current->normal_prio ^ attr->prio) | (current->policy ^ attr->policy) |
 			 ((current->flags & KPOOL_MEMALLOC_FLAGS) ^ attr->memalloc)) ||
-	       !data_race(cpumask_equal(&current->cpus_mask, attr->cpus));
+	       !data_race(kpool_same_cpus(&current->cpus_mask, attr->cpus));
 }
 
 void kpool_find_housekeeping(void);

@@ -14,10 +14,10 @@ struct kpool_shard;
 struct kpool_owner_ops {
 	/* The record is made. Returns whether the task stays pending. */
 	bool (*begin)(struct kpool_shard *shard, struct kpool_run *run);
-	/* The outcome is known, and may be changed. Returns whether done is called now. */
-	bool (*finish)(struct kpool_shard *shard, struct kpool_run *run, int *result);
+	/* The result is known, and may be changed. Returns whether done is called now. */
+	bool (*finish)(struct kpool_shard *shard, struct kpool_run *run);
 	/* Optional. It was, and the record is about to go. */
-	void (*end)(struct kpool_shard *shard, struct kpool_run *run, int result);
+	void (*end)(struct kpool_shard *shard, struct kpool_run *run);
 };
 
 struct kpool_ops {

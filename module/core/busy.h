@@ -19,6 +19,7 @@ struct kpool_run {
 	void (*done)(struct kpool_task *task, int result);
 	unsigned int flags;		/* KPOOL_TASK_*, KPOOL_RUN_*; read without the lock too */
 	u32 epoch;
+	int result;			/* what done is to be told */
 	u32 began;			/* jiffies */
 	bool on_worker;			/* constant; else it must never be signalled */
 	struct task_struct *thread;	/* constant */

@@ -46,6 +46,14 @@ void kpool_debug_idle(struct kpool_task *task)
 }
 #endif
 
+#ifdef CONFIG_LOCKDEP
+/* Not inline: a class must always be given the very same name. */
+void kpool_function_map(struct lockdep_map *map, void *function)
+{
+	lockdep_init_map(map, "(kpool task)", function, 0);
+}
+#endif
+
 /* All but a lock can be undone, so that the thread may go on. */
 void kpool_report_leak(const char *pool, void *function, int locks)
 {

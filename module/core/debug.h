@@ -24,10 +24,11 @@ static inline void kpool_debug_idle(struct kpool_task *task) { }
  * takes one of them. The function's address is the key of its class, which so needs
  * no room in the task and goes with the function's module.
  */
-static inline void kpool_function_map(struct lockdep_map *map, void *function)
-{
-	lockdep_init_map(map, "(kpool task)", function, 0);
-}
+#ifdef CONFIG_LOCKDEP
+void kpool_function_map(struct lockdep_map *map, void *function);
+#else
+static inline void kpool_function_map(struct lockdep_map *map, void *function) { }
+#endif
 
 /* As a trylock: a task that runs in its submitter does not wait to get there. */
 static inline void kpool_map_hold(struct lockdep_map *map)

@@ -40,10 +40,10 @@ struct kpool_epochs {
 
 void kpool_flushers_count(struct kpool_flushers *flushers, u32 epoch, int change);
 
-static __always_inline u32 kpool_epoch_enter(struct kpool_epochs *epochs)
+static __always_inline u32 kpool_epoch_enter(struct kpool_epochs *epochs, unsigned int count)
 {
-	epochs->outstanding++;
-	epochs->in_open++;
+	epochs->outstanding += count;
+	epochs->in_open += count;
 	return epochs->open;
 }
 

@@ -3,10 +3,6 @@
 
 #include "queue.h"
 
-/* The most bounds the time that fetching takes. Fewer than the least would not pay. */
-#define KPOOL_STAGING_MOST	256
-#define KPOOL_STAGING_LEAST	8
-
 static struct kpool_task *kpool_first_of(struct list_head *list)
 {
 	return list_first_entry_or_null(list, struct kpool_task, node);
@@ -45,6 +41,14 @@ struct list_head *kpool_queue_choose(struct kpool_queue *queue)
 	return &queue->levels[chosen];
 }
 
+/* A task on the worklist turns out to be running. It keeps its place, but cannot begin. */
+void kpool_queue_follow(struct kpool_queue *queue, struct kpool_task *task)
+{
+	task->flags |= KPOOL_TASK_FOLLOWS;
+	queue->following++;
+	WRITE_ONCE(queue->runnable, queue->runnable - 1);
+}
+
 /* It is the turn of a task that follows its own run. With @pause, the rest wait too. */
 void kpool_queue_park(struct kpool_queue *queue, struct kpool_task *task, bool pause)
 {
@@ -64,7 +68,7 @@ void kpool_queue_unfollow(struct kpool_queue *queue, struct kpool_task *task)
 	task->flags &= ~(KPOOL_TASK_FOLLOWS | KPOOL_TASK_PAUSES);
 	if (task->place == KPOOL_AT_PARKED) {
 		list_del(&task->node);
-		kpool_queue_add(queue, task, KPOOL_LEVEL_AHEAD, false);
+		kpool_queue_add(queue, task, KPOOL_LEVEL_AHEAD);
 	} else {
 		WRITE_ONCE(queue->runnable, queue->runnable + 1);
 	}
@@ -179,20 +183,24 @@ void kpool_staging_forget(struct kpool_staging *staging)
 }
 
 /*
- * Move the staged tasks to @staged, and lend anew what they leave of @room. A list that
- * had credits and used none is closed. Returns whether it is open.
+ * Move the staged tasks to the worklist, and lend anew what they leave of @room. A list that
+ * had credits and used none is closed. Returns how many tasks there were.
  */
-bool kpool_staging_lend(struct kpool_staging *staging, unsigned int room, struct list_head *staged)
+unsigned int kpool_staging_fetch(struct kpool_staging *staging, struct kpool_queue *queue,
+				 unsigned int room, u32 epoch)
 {
 	unsigned int count, credits = 0;
 
 	spin_lock(&staging->lock);
-	list_splice_init(&staging->tasks, staged);
+	list_splice_tail_init(&staging->tasks, &queue->levels[KPOOL_LEVEL_NORMAL]);
 	count = staging->lent - staging->credits;
 	if ((count || !staging->lent) && room >= count + KPOOL_STAGING_LEAST)
 		credits = min_t(unsigned int, room - count, KPOOL_STAGING_MOST);
 	staging->lent = credits;
+	staging->epoch = epoch;
 	WRITE_ONCE(staging->credits, credits);
 	spin_unlock(&staging->lock);
-	return credits;
+
+	WRITE_ONCE(queue->runnable, queue->runnable + count);
+	return count;
 }

@@ -8,6 +8,10 @@
 #include "task.h"
 #include "times.h"
 
+/* Credits: the most bounds the time that fetching takes. Fewer than the least would not pay. */
+#define KPOOL_STAGING_MOST	256
+#define KPOOL_STAGING_LEAST	8
+
 /* The parts of the worklist, in the order in which they are served. */
 enum kpool_level {
 	KPOOL_LEVEL_AHEAD,	/* has had its turn, or a worker was added for it */
@@ -42,7 +46,8 @@ struct kpool_queue {
 struct kpool_staging {
 	spinlock_t lock;
 	unsigned int credits;		/* tasks that it may yet take; 0 while closed */
-	unsigned int lent;		/* what ->credits was when ->tasks was empty */
+	unsigned int lent;		/* ->credits when ->tasks was empty; under both locks */
+	u32 epoch;			/* a flush closes the list first */
 	struct kpool_sampler sampler;	/* under the shard's lock instead, while closed */
 	struct list_head tasks;
 };
@@ -64,18 +69,13 @@ static __always_inline bool kpool_queue_runs_dry(const struct kpool_queue *queue
 }
 
 static __always_inline void kpool_queue_add(struct kpool_queue *queue, struct kpool_task *task,
-					    enum kpool_level level, bool follows)
+					    enum kpool_level level)
 {
 	list_add_tail(&task->node, &queue->levels[level]);
 	task->place = KPOOL_AT_WORKLIST;
 	if (unlikely(level != KPOOL_LEVEL_NORMAL))
 		queue->mixed = true;
-	if (unlikely(follows)) {
-		task->flags |= KPOOL_TASK_FOLLOWS;
-		queue->following++;
-	} else {
-		WRITE_ONCE(queue->runnable, queue->runnable + 1);
-	}
+	WRITE_ONCE(queue->runnable, queue->runnable + 1);
 }
 
 struct list_head *kpool_queue_choose(struct kpool_queue *queue);
@@ -97,11 +97,11 @@ static __always_inline void kpool_queue_take(struct kpool_queue *queue, struct k
 	WRITE_ONCE(queue->runnable, queue->runnable - 1);
 }
 
-/* Only a hint: it has credits, and the task's place is at the very end. */
+/* Only a hint: it has credits, and is the tail of the task's level. */
 static __always_inline bool kpool_staging_may_take(const struct kpool_staging *staging,
 						   const struct kpool_task *task)
 {
-	return READ_ONCE(staging->credits) && READ_ONCE(task->priority) <= KPOOL_PRIORITY_NORMAL;
+	return READ_ONCE(staging->credits) && READ_ONCE(task->priority) == KPOOL_PRIORITY_NORMAL;
 }
 
 /* Under the staging list's lock, for a claimed task and while there are credits. */
@@ -110,6 +110,7 @@ static __always_inline void kpool_staging_add(struct kpool_staging *staging,
 {
 	WRITE_ONCE(staging->credits, staging->credits - 1);
 	task->place = KPOOL_AT_STAGING;
+	task->epoch = staging->epoch;
 	kpool_stamp(&staging->sampler, task);
 	list_add_tail(&task->node, &staging->tasks);
 }
@@ -127,6 +128,8 @@ bool kpool_queue_oldest(struct kpool_queue *queue, u32 *age);
 
 void kpool_staging_init(struct kpool_staging *staging);
 void kpool_staging_forget(struct kpool_staging *staging);
-bool kpool_staging_lend(struct kpool_staging *staging, unsigned int room, struct list_head *staged);
+unsigned int kpool_staging_fetch(struct kpool_staging *staging, struct kpool_queue *queue,
+				 unsigned int room, u32 epoch);
+void kpool_queue_follow(struct kpool_queue *queue, struct kpool_task *task);
 
 #endif /* KPOOL_QUEUE_H */

@@ -1,135 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Beginning a task, running it, and the one way in which a submit that began ends. */
-
-#include <linux/sched/signal.h>
+/* Runs in an inline context, tasks that end without one, and the rarer steps of step.h. */
 
 #include "context.h"
-#include "run.h"
+#include "step.h"
 
-static const struct kpool_owner_ops *kpool_owner_of(const struct kpool_shard *shard,
-						    const struct kpool_run *run)
-{
-	return shard->base->ops->owners[run->flags & KPOOL_TASK_OWNER];
-}
-
-static void kpool_park(struct kpool_shard *shard, struct kpool_task *task)
+void kpool_park(struct kpool_shard *shard, struct kpool_task *task)
 {
 	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 
 	/* An ordered pool has only one run, but the done of a dropped task may be elsewhere. */
 	kpool_queue_park(&shard->queue, task,
 			 READ_ONCE(shard->base->ordered) && (run->flags & KPOOL_RUN_DROPPED));
-}
-
-/* The next task that can begin, off its list; or NULL, and the staging list is closed. */
-struct kpool_task *kpool_take(struct kpool_shard *shard)
-{
-	struct kpool_queue *queue = &shard->queue;
-	struct kpool_task *task;
-
-	do {
-		if (shard->staging_open && unlikely(kpool_queue_runs_dry(queue)))
-			kpool_shard_fetch(shard, true);
-		while (kpool_queue_has_work(queue)) {
-			task = kpool_queue_head(queue);
-			if (likely(!(task->flags & KPOOL_TASK_FOLLOWS))) {
-				kpool_queue_take(queue, task);
-				return task;
-			}
-			kpool_park(shard, task);
-		}
-	} while (shard->staging_open);
-	return NULL;
-}
-
-/* From here on, only @run speaks for this submit. */
-__always_inline void kpool_let_go(struct kpool_shard *shard, struct kpool_run *run)
-{
-	if (unlikely(run->task->flags & KPOOL_TASK_WAITED))
-		kpool_move_task_waits(&shard->waiters, run->task, &run->waiters, true);
-	kpool_run_change(run, 0, KPOOL_RUN_KEEPS);
-	kpool_task_release(run->task);
-}
-
-/* @task is pending, in hand, and on no list. */
-static __always_inline void kpool_begin(struct kpool_shard *shard, struct kpool_run *run,
-					struct kpool_task *task, unsigned int flags)
-{
-	kpool_busy_add(&shard->busy, run, task, flags);
-	if (unlikely(run->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->begin(shard, run)) {
-		task->place = KPOOL_AT_RUN;
-		kpool_run_change(run, KPOOL_RUN_KEEPS, 0);
-		kpool_move_task_waits(&shard->waiters, task, &run->waiters, false);
-	} else {
-		kpool_let_go(shard, run);
-	}
-}
-
-/* What lockdep sees a callback hold. Not a request's: that may freeze, and nobody waits for it. */
-struct kpool_callback {
-	struct lockdep_map map;
-	bool tracked;
-	int lock_depth;
-};
-
-static __always_inline void kpool_callback_enter(struct kpool_callback *callback,
-						 struct kpool_base *base, struct kpool_run *run)
-{
-	callback->tracked = IS_ENABLED(CONFIG_LOCKDEP) &&
-			    !(READ_ONCE(run->flags) & KPOOL_TASK_REQUEST);
-	if (callback->tracked) {
-		kpool_function_map(&callback->map, run->run);
-		kpool_map_hold(&base->map);
-		kpool_map_hold(&callback->map);
-	}
-	callback->lock_depth = lockdep_depth(current);
-}
-
-static __always_inline void kpool_callback_leave(struct kpool_callback *callback,
-						 struct kpool_base *base, void *function)
-{
-	kpool_check_return(base->name, function, callback->lock_depth);
-	if (callback->tracked) {
-		lock_map_release(&callback->map);
-		lock_map_release(&base->map);
-	}
-}
-
-/* Call the task's run, between the hooks. */
-static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpool_run *run)
-	__must_hold(&shard->idle.queue.lock)
-{
-	struct kpool_base *base = shard->base;
-	typeof(base->hooks.before_execute) before = READ_ONCE(base->hooks.before_execute);
-	typeof(base->hooks.after_execute) after;
-	struct kpool_task *task = run->task;
-	struct kpool_callback callback;
-	int result;
-
-	kpool_shard_unlock(shard);
-	kpool_callback_enter(&callback, base, run);
-	if (unlikely(before))
-		before(base->pool, task);
-	trace_kpool_start(base, task, run->run);
-	result = run->run(task);
-	trace_kpool_end(base, run, result);
-	kpool_callback_leave(&callback, base, run->run);
-	kpool_shard_lock_to_work(shard);
-
-	/* Interrupts are sent under the lock and only to the body, so none comes after this. */
-	kpool_run_change(run, 0, KPOOL_RUN_BODY | KPOOL_RUN_INTERRUPTED);
-	if (unlikely(task_sigpending(current)) && run->on_worker)
-		flush_signals(current);
-
-	after = READ_ONCE(base->hooks.after_execute);
-	if (unlikely(after)) {
-		kpool_shard_unlock(shard);
-		kpool_callback_enter(&callback, base, run);
-		after(base->pool, task, result);
-		kpool_callback_leave(&callback, base, after);
-		kpool_shard_lock_to_work(shard);
-	}
-	return result;
 }
 
 /* A done in an inline context may be inside a worker's task, whose interrupt is not for it. */
@@ -147,7 +28,7 @@ static bool kpool_mute_worker(bool mute)
 }
 
 /* The slot is free by now, and the pool hears of that first. */
-static void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run, int result)
+void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run)
 	__must_hold(&shard->idle.queue.lock)
 {
 	typeof(run->done) done = run->done;
@@ -161,7 +42,7 @@ static void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run, in
 	if (unlikely(!run->on_worker))
 		was_muted = kpool_mute_worker(true);
 	kpool_callback_enter(&callback, shard->base, run);
-	done(run->task, result);
+	done(run->task, run->result);
 	kpool_callback_leave(&callback, shard->base, done);
 	if (unlikely(!run->on_worker))
 		kpool_mute_worker(was_muted);
@@ -169,7 +50,7 @@ static void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run, in
 }
 
 /* The task is alive only because it is pending again. */
-static void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *run)
+void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *run)
 {
 	if (run->task->place == KPOOL_AT_DROPPED)
 		list_add(&run->task->node, &run->next);
@@ -177,89 +58,31 @@ static void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *
 		kpool_queue_unfollow(&shard->queue, run->task);
 }
 
-/* Drop the busy record, and let whatever waited for it go on. */
-static __always_inline void kpool_end_run(struct kpool_shard *shard, struct kpool_run *run,
-					  int result)
-{
-	kpool_busy_hide(run);
-	if (unlikely(run->flags & KPOOL_RUN_FOLLOWED))
-		kpool_release_follower(shard, run);
-	if (likely(!(run->flags & KPOOL_RUN_UNFINISHED))) {
-		if (unlikely(run->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->end)
-			kpool_owner_of(shard, run)->end(shard, run, result);
-		kpool_epoch_leave(&shard->epochs, &shard->base->flushers, run->epoch);
-	}
-	run->task = NULL;
-	if (!hlist_empty(&run->waiters))
-		kpool_end_task_waits(&run->waiters);
-}
-
-/* The submit of @run is counted under its outcome. Call done, and end it. */
-__always_inline void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result)
+/* End the tasks whose done has waited for that of @run. There may be millions. */
+void kpool_finish_next(struct kpool_shard *shard, struct kpool_run *run)
 {
 	struct kpool_task *task;
-	bool call_done;
 
-	for (;;) {
-		call_done = (likely(!(run->flags & KPOOL_TASK_OWNER)) ||
-			     kpool_owner_of(shard, run)->finish(shard, run, &result)) && run->done;
-		if (call_done)
-			kpool_call_done(shard, run, result);
-		kpool_end_run(shard, run, result);
-
-		task = list_first_entry_or_null(&run->next, struct kpool_task, node);
-		if (likely(!task))
-			break;
+	while ((task = list_first_entry_or_null(&run->next, struct kpool_task, node))) {
 		list_del(&task->node);
-		result = task->result;
+		run->result = task->result;
 		kpool_begin(shard, run, task, KPOOL_RUN_DROPPED);
-	}
-
-	/* After a done, the pool has heard of the room already. */
-	if (unlikely(kpool_shard_must_notify(shard)) &&
-	    (!call_done || shard->queue.runnable || !shard->epochs.outstanding)) {
-		kpool_shard_unlock_and_notify(shard);
+		kpool_shard_unlock(shard);
+		cond_resched();
 		kpool_shard_lock_to_work(shard);
+		kpool_finish(shard, run);
 	}
 }
 
-static u32 kpool_clock(enum kpool_timing timing)
+void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result)
 {
-	return timing ? ktime_get_ns() : 0;
+	run->result = result;
+	__kpool_complete(shard, run);
 }
 
-/* @task is from kpool_take(). */
-void kpool_run_on_worker(struct kpool_shard *shard, struct kpool_run *run, struct kpool_task *task)
+void kpool_let_go(struct kpool_shard *shard, struct kpool_run *run)
 {
-	enum kpool_timing timing = task->timing;
-	u32 now = jiffies, began_ns = 0;
-	int result;
-
-	if (kpool_worth_recording(timing, now - task->accepted)) {
-		began_ns = kpool_clock(timing);
-		kpool_times_record(&shard->wait_times, timing, now - task->accepted,
-				   began_ns - task->accepted_ns);
-	}
-	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
-	if (unlikely(task_sigpending(current)))
-		flush_signals(current);
-	WRITE_ONCE(shard->last_begin, now);
-	WRITE_ONCE(shard->running, shard->running + 1);
-
-	kpool_begin(shard, run, task, KPOOL_RUN_BODY);
-	result = kpool_call_run(shard, run);
-
-	now = jiffies;
-	if (kpool_worth_recording(timing, now - run->began))
-		kpool_shard_learn(shard, kpool_times_record(&shard->run_times, timing,
-							    now - run->began,
-							    kpool_clock(timing) - began_ns));
-	shard->last_end = now;
-	WRITE_ONCE(shard->running, shard->running - 1);
-	shard->outcomes.completed++;
-	if (unlikely(result < 0))
-		shard->outcomes.failed++;
-	kpool_complete(shard, run, result);
+	__kpool_let_go(shard, run);
 }
 
 /* @task has entered the shard, and is not running. */
@@ -301,9 +124,9 @@ bool kpool_begin_drop(struct kpool_shard *shard, struct kpool_run *run, struct k
 }
 
 /* The task of @run, which it keeps, waits for its done until it is put on some run's ->next. */
-void kpool_hold_done(struct kpool_shard *shard, struct kpool_run *run, int result)
+void kpool_hold_done(struct kpool_shard *shard, struct kpool_run *run)
 {
-	kpool_queue_hold_done(&shard->queue, run->task, result);
+	kpool_queue_hold_done(&shard->queue, run->task, run->result);
 	kpool_run_change(run, KPOOL_RUN_UNFINISHED, 0);
 }
 

@@ -8,9 +8,6 @@
 
 #include "shard.h"
 
-struct kpool_task *kpool_take(struct kpool_shard *shard);
-void kpool_run_on_worker(struct kpool_shard *shard, struct kpool_run *run, struct kpool_task *task);
-
 /* In an inline context, one of these first; the lock may be dropped before the rest. */
 void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct kpool_task *task);
 void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run);
@@ -20,7 +17,7 @@ void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result
 
 /* For a task's owner. */
 void kpool_let_go(struct kpool_shard *shard, struct kpool_run *run);
-void kpool_hold_done(struct kpool_shard *shard, struct kpool_run *run, int result);
+void kpool_hold_done(struct kpool_shard *shard, struct kpool_run *run);
 
 void kpool_withdraw(struct kpool_shard *shard, struct kpool_task *task);
 void kpool_pass_waits(struct kpool_shard *shard, struct kpool_task *task, bool release);

@@ -20,47 +20,6 @@ void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 ta
 	kpool_shard_learn(shard, KPOOL_STEAL_NS);
 }
 
-/* A claimed task is now in hand. Whoever puts it nowhere must begin it. */
-void kpool_shard_enter(struct kpool_shard *shard, struct kpool_task *task)
-{
-	task->epoch = kpool_epoch_enter(&shard->epochs);
-	task->place = KPOOL_AT_WORKLIST;
-	kpool_stamp(&shard->staging.sampler, task);
-	trace_kpool_submit(shard->base, task, task->run);
-}
-
-/* Those that count as queued whether or not a worker is free. */
-static unsigned int kpool_shard_set_aside(const struct kpool_shard *shard)
-{
-	return shard->queue.following + shard->queue.held - shard->queue.ended;
-}
-
-static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
-{
-	unsigned int tasks = kpool_shard_tasks(shard);
-	unsigned int queued = tasks - min(tasks, shard->credit.slots) + kpool_shard_set_aside(shard);
-
-	shard->peak_tasks = max(shard->peak_tasks, tasks);
-	shard->peak_queued = max(shard->peak_queued, queued);
-}
-
-static __always_inline void kpool_add_to_worklist(struct kpool_shard *shard,
-						  struct kpool_task *task, enum kpool_level level)
-{
-	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
-
-	if (unlikely(run))
-		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
-	kpool_queue_add(&shard->queue, task, level, run);
-}
-
-void kpool_shard_enqueue(struct kpool_shard *shard, struct kpool_task *task, enum kpool_level level)
-{
-	kpool_assert_locked(shard);
-	kpool_add_to_worklist(shard, task, level);
-	kpool_note_peaks(shard);
-}
-
 void kpool_shard_hold(struct kpool_shard *shard, struct kpool_task *task)
 {
 	kpool_assert_locked(shard);
@@ -81,24 +40,28 @@ static unsigned int kpool_staging_room(const struct kpool_shard *shard)
 /* Move the staged tasks to the worklist. The list closes unless @keep_open and it had any. */
 void kpool_shard_fetch(struct kpool_shard *shard, bool keep_open)
 {
-	struct kpool_task *task, *next;
-	LIST_HEAD(staged);
+	const struct kpool_queue *queue = &shard->queue;
+	bool busy = shard->epochs.outstanding != queue->runnable + queue->following + queue->held;
+	struct list_head *link = &shard->queue.levels[KPOOL_LEVEL_NORMAL];
+	unsigned int count;
 
 	kpool_assert_locked(shard);
-	shard->staging_open = kpool_staging_lend(&shard->staging,
-						 keep_open ? kpool_staging_room(shard) : 0, &staged);
-	list_for_each_entry_safe(task, next, &staged, node) {
-		task->epoch = kpool_epoch_enter(&shard->epochs);
-		kpool_add_to_worklist(shard, task, kpool_level_of(task));
+	count = kpool_staging_fetch(&shard->staging, &shard->queue,
+				    keep_open ? kpool_staging_room(shard) : 0, shard->epochs.open);
+	shard->staging_open = shard->staging.lent;
+	kpool_epoch_enter(&shard->epochs, count);
+
+	/* Their submitters could not see whether they were still running. */
+	for (; busy && count; count--) {
+		link = link->prev;
+		kpool_shard_check_busy(shard, list_entry(link, struct kpool_task, node));
 	}
 	kpool_note_peaks(shard);
 }
 
-/* After a submit: what became of it will become of the next. One CPU needs no second lock. */
-void kpool_shard_offer_staging(struct kpool_shard *shard)
+void kpool_shard_open_staging(struct kpool_shard *shard)
 {
-	if (shard->cpu < 0 && shard->queue.runnable > 1 && kpool_shard_attended(shard) &&
-	    kpool_staging_room(shard))
+	if (kpool_staging_room(shard) >= KPOOL_STAGING_LEAST)
 		kpool_shard_fetch(shard, true);
 }
 
@@ -271,6 +234,7 @@ void kpool_shard_abandon(struct kpool_shard *shard)
 	kpool_staging_forget(&shard->staging);
 	kpool_queue_init(&shard->queue);
 	kpool_queue_stop(&shard->queue);
+	kpool_end_all_task_waits(&shard->waiters);
 	for (i = 0; i < BIT(shard->busy.bits); i++)
 		hlist_for_each_entry(run, &shard->busy.buckets[i], node)
 			kpool_run_abandon(run);

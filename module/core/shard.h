@@ -72,6 +72,7 @@ struct kpool_shard {
 #define kpool_assert_locked(shard)	lockdep_assert_held(&(shard)->idle.queue.lock)
 
 void kpool_shard_fetch(struct kpool_shard *shard, bool keep_open);
+void kpool_shard_open_staging(struct kpool_shard *shard);
 void kpool_shard_wake_and_unlock(struct kpool_shard *shard) __releases(&shard->idle.queue.lock);
 
 static __always_inline unsigned int kpool_shard_tasks(const struct kpool_shard *shard)
@@ -183,6 +184,57 @@ static __always_inline bool kpool_shard_stage(struct kpool_shard *shard, struct 
 	return taken;
 }
 
+/* A claimed task is now in hand. Whoever puts it nowhere must begin it. */
+static __always_inline void kpool_shard_enter(struct kpool_shard *shard, struct kpool_task *task)
+{
+	task->epoch = kpool_epoch_enter(&shard->epochs, 1);
+	task->place = KPOOL_AT_WORKLIST;
+	kpool_stamp(&shard->staging.sampler, task);
+	trace_kpool_submit(shard->base, task, task->run);
+}
+
+/* Those that count as queued whether or not a worker is free. */
+static inline unsigned int kpool_shard_set_aside(const struct kpool_shard *shard)
+{
+	return shard->queue.following + shard->queue.held - shard->queue.ended;
+}
+
+static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
+{
+	unsigned int tasks = kpool_shard_tasks(shard);
+	unsigned int queued = tasks - min(tasks, shard->credit.slots) + kpool_shard_set_aside(shard);
+
+	shard->peak_tasks = max(shard->peak_tasks, tasks);
+	shard->peak_queued = max(shard->peak_queued, queued);
+}
+
+/* For a task that has just come to the worklist. */
+static __always_inline void kpool_shard_check_busy(struct kpool_shard *shard, struct kpool_task *task)
+{
+	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
+
+	if (unlikely(run)) {
+		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
+		kpool_queue_follow(&shard->queue, task);
+	}
+}
+
+static __always_inline void kpool_shard_enqueue(struct kpool_shard *shard, struct kpool_task *task,
+						enum kpool_level level)
+{
+	kpool_assert_locked(shard);
+	kpool_queue_add(&shard->queue, task, level);
+	kpool_shard_check_busy(shard, task);
+	kpool_note_peaks(shard);
+}
+
+/* After a submit: what became of it will become of the next. One CPU needs no second lock. */
+static __always_inline void kpool_shard_offer_staging(struct kpool_shard *shard)
+{
+	if (shard->cpu < 0 && shard->queue.runnable > 1 && kpool_shard_attended(shard))
+		kpool_shard_open_staging(shard);
+}
+
 static inline void kpool_shard_set_slots(struct kpool_shard *shard, unsigned int slots)
 {
 	shard->credit.slots = slots;
@@ -196,10 +248,7 @@ static inline void kpool_spin_for(struct kpool_shard *shard, struct kpool_waiter
 }
 
 void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 tag, int cpu);
-void kpool_shard_enter(struct kpool_shard *shard, struct kpool_task *task);
-void kpool_shard_enqueue(struct kpool_shard *shard, struct kpool_task *task, enum kpool_level level);
 void kpool_shard_hold(struct kpool_shard *shard, struct kpool_task *task);
-void kpool_shard_offer_staging(struct kpool_shard *shard);
 void kpool_shard_unlink(struct kpool_shard *shard, struct kpool_task *task);
 void kpool_shard_unlock_and_notify(struct kpool_shard *shard) __releases(&shard->idle.queue.lock);
 

@@ -26,7 +26,7 @@
 
 /* task->place, while it is pending. */
 enum kpool_place {
-	KPOOL_AT_STAGING,	/* on the staging list */
+	KPOOL_AT_STAGING,	/* on the staging list, or come from there */
 	KPOOL_AT_WORKLIST,
 	KPOOL_AT_PARKED,	/* had its turn, and waits for its own earlier run */
 	KPOOL_AT_HELD,		/* waits for its owner to put it on the worklist */

@@ -30,7 +30,7 @@ static unsigned int kpool_surplus(const struct kpool_threads *threads)
 static bool kpool_room_to_start(const struct kpool_threads *threads)
 {
 	return kpool_on_duty(threads) < kpool_allowed(threads) &&
-	       threads->counts.alive < threads->limits.max;
+	       threads->counts.alive < threads->limits.max && !threads->closed;
 }
 
 static bool kpool_backing_off(const struct kpool_threads *threads)
@@ -69,7 +69,18 @@ void kpool_threads_init(struct kpool_threads *threads, work_func_t starter, work
 	INIT_WORK(&threads->joiner, joiner);
 }
 
-/* Once all are joined, and the limits allow none. */
+/* Start no thread any more, if there is none. Returns whether that is so. */
+bool kpool_threads_close(struct kpool_threads *threads)
+{
+	unsigned long flags = kpool_threads_lock(threads);
+	bool closed = !threads->counts.unjoined;
+
+	threads->closed = closed;
+	kpool_threads_unlock(threads, flags);
+	return closed;
+}
+
+/* Once they are closed. */
 void kpool_threads_exit(struct kpool_threads *threads)
 {
 	cancel_delayed_work_sync(&threads->starter);

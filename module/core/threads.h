@@ -38,6 +38,7 @@ struct kpool_threads {
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct kpool_thread_limits limits;
 	struct kpool_thread_counts counts;
+	bool closed;			/* none is started any more */
 	u32 generation;			/* rises with each spare */
 	unsigned long backoff;		/* jiffies; 0 unless the last start failed */
 	unsigned long retry_at;
@@ -60,6 +61,7 @@ static inline void kpool_threads_want(struct kpool_threads *threads)
 }
 
 void kpool_threads_init(struct kpool_threads *threads, work_func_t starter, work_func_t joiner);
+bool kpool_threads_close(struct kpool_threads *threads);
 void kpool_threads_exit(struct kpool_threads *threads);
 unsigned int kpool_threads_limit(struct kpool_threads *threads,
 				 const struct kpool_thread_limits *limits,

@@ -109,6 +109,16 @@ void kpool_move_task_waits(struct rb_root *waiters, const struct kpool_task *tas
 	}
 }
 
+void kpool_end_all_task_waits(struct rb_root *waiters)
+{
+	struct rb_node *rb;
+
+	while ((rb = waiters->rb_node)) {
+		rb_erase(rb, waiters);
+		kpool_end_wait(&kpool_as_task_waiter(rb)->waiter);
+	}
+}
+
 void kpool_end_task_waits(struct hlist_head *waiters)
 {
 	struct kpool_task_waiter *wait;

@@ -46,6 +46,7 @@ void kpool_wait_on_run(struct kpool_task_waiter *wait, struct kpool_run *run);
 void kpool_leave_task_wait(struct rb_root *waiters, struct kpool_task_waiter *wait);
 void kpool_move_task_waits(struct rb_root *waiters, const struct kpool_task *task,
 			   struct hlist_head *to, bool all);
+void kpool_end_all_task_waits(struct rb_root *waiters);
 void kpool_end_task_waits(struct hlist_head *waiters);
 
 #endif /* KPOOL_WAIT_H */

@@ -10,7 +10,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "run.h"
+#include "step.h"
 #include "worker.h"
 
 static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *to)

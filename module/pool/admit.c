@@ -56,66 +56,6 @@ unsigned int kpool_room_left(struct kpool *pool)
 	return kpool_decide(pool) == KPOOL_SATURATED ? 0 : clamp_t(s64, room, 1, INT_MAX);
 }
 
-/* A running task does. A victim does not, or it could resubmit itself from done without end. */
-static __always_inline bool kpool_has_own_room(struct kpool_shard *shard, struct kpool_task *task)
-{
-	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
-
-	return unlikely(run) && !(run->flags & KPOOL_RUN_DROPPED);
-}
-
-/* Every reason to refuse that lies in the task. */
-static __always_inline int kpool_check(struct kpool_shard *shard, struct kpool_task *task,
-				       struct kpool_group *group)
-{
-	int err = kpool_task_check(task, kpool_task_state(task), shard->tag);
-
-	if (!group)
-		return err;
-	if (err == -EBUSY && (task->flags & KPOOL_TASK_MEMBER) && task->member.group == group)
-		return err;
-	return err == -EBUSY || (!err && shard != READ_ONCE(group->shard)) ? -EXDEV : err;
-}
-
-/* The one way in, for a task that has been found room for. */
-static __always_inline int kpool_accept(struct kpool_shard *shard, struct kpool_task *task,
-					struct kpool_group *group, bool ahead)
-{
-	int err = kpool_task_claim(task, shard->tag);
-
-	if (unlikely(err))
-		return err;
-	kpool_shard_enter(shard, task);
-	if (unlikely(kpool_group_holds(group)))
-		kpool_shard_hold(shard, task);
-	else
-		kpool_shard_enqueue(shard, task, ahead ? KPOOL_LEVEL_AHEAD : kpool_level_of(task));
-	if (group)
-		kpool_group_join(group, task);
-	return 0;
-}
-
-/* Whether a pending task is in a run of its series, and no other run is asked for yet. */
-static bool kpool_may_run_again(struct kpool_task *task)
-{
-	return (task->flags & KPOOL_TASK_SERIES) && task->place == KPOOL_AT_RUN &&
-	       !kpool_as_delayed(task)->moved && !kpool_as_delayed(task)->again;
-}
-
-int kpool_admit_on_credit(struct kpool_shard *shard, struct kpool_task *task,
-			  struct kpool_group *group)
-{
-	int err = kpool_check(shard, task, group);
-
-	if (unlikely(err))
-		return err == -EXDEV || (err == -EBUSY && !kpool_may_run_again(task)) ? err : -EAGAIN;
-	if (unlikely(!shard->credit.open) ||
-	    (unlikely(!kpool_shard_has_credit(shard, kpool_group_holds(group))) &&
-	     !kpool_has_own_room(shard, task)))
-		return -EAGAIN;
-	return kpool_accept(shard, task, group, false);
-}
-
 /* Whether the caller is a task that the drain in progress does not wait for. */
 bool kpool_caller_is_late(struct kpool *pool)
 {
@@ -276,9 +216,6 @@ void kpool_admit_blocked(struct kpool *pool)
 	bool first = true;
 
 	list_for_each_entry_safe(submit, next, &pool->admission.blocked, node) {
-		/* Behind a group's task that must wait its turn, a worker may be free for another. */
-		if (!first && submit->group)
-			continue;
 		submit->forced = first && !pool->load.ended &&
 				 pool->load.outcomes.completed >= pool->admission.turn;
 		submit->result = kpool_admit(pool, submit);
@@ -286,6 +223,7 @@ void kpool_admit_blocked(struct kpool *pool)
 			kpool_unblock(pool, submit);
 			kpool_end_wait(&submit->waiter);
 		} else if (kpool_room_left(pool)) {
+			/* A group's task that must wait its turn has no use for a free worker. */
 			first = false;
 		} else {
 			break;

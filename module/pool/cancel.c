@@ -9,7 +9,8 @@
 /* With the lock of kpool_lock_task(). */
 static bool kpool_take_back(struct kpool_shard *shard, struct kpool_task *task)
 {
-	if (!kpool_task_is_pending_on(task, shard->tag))
+	if (!kpool_task_is_pending_on(task, shard->tag) ||
+	    (unlikely(shard->abandoned) && !(task->flags & KPOOL_TASK_REQUEST)))
 		return false;
 	if (task->place == KPOOL_AT_RUN && (task->flags & KPOOL_TASK_SERIES)) {
 		kpool_series_stop(shard, task);
@@ -94,19 +95,22 @@ static bool kpool_cancel_sync_on(struct kpool *pool, struct kpool_task *task)
 	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 	long timeout = MAX_SCHEDULE_TIMEOUT;
 	bool cancelled;
+	int err;
 
 	/* With no run on another thread, and no group to keep it, there is nothing to wait out. */
 	if (run ? run->thread == current : !kpool_task_is_pending_on(task, shard->tag) ||
 					   !(task->flags & KPOOL_TASK_MEMBER))
 		return kpool_cancel_and_unlock(shard, task);
-	kpool_shard_unlock(shard);
-
 	/* A destroy does not wait for this call, once the task has ended. */
 	kpool_get(pool);
+	kpool_shard_unlock(shard);
+
 	kpool_count_disable(task, true);
 	cancelled = kpool_cancel_on(pool, task);
-	kpool_wait_and_unlock(kpool_lock_task(pool, task, NULL), task, TASK_UNINTERRUPTIBLE,
-			      &timeout, KPOOL_WAIT_BEGUN);
+	err = kpool_wait_and_unlock(kpool_lock_task(pool, task, NULL), task, TASK_UNINTERRUPTIBLE,
+				    &timeout, KPOOL_WAIT_BEGUN);
+	WARN_ONCE(err, "kpool: %s: %ps cannot be waited out by a task that its group has ahead of it\n",
+		  kpool_name(pool), task->run);
 	kpool_count_disable(task, false);
 	kpool_put(pool);
 	return cancelled;

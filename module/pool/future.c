@@ -257,7 +257,7 @@ static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int 
 
 	for (i = 0; i < set->count; i++)
 		if (set->futures[i] == future)
-			return woken_wake_function(wait, mode, sync, NULL);
+			return default_wake_function(wait, mode, sync, NULL);
 	return 0;
 }
 
@@ -337,9 +337,12 @@ int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int coun
 	set.wait.private = current;
 	add_wait_queue(&kpool_set_waiters, &set.wait);
 	ret = kpool_watch_set(&set);
-	err = ret < 0 ? kpool_lend_for_set(&set, &lent) : 0;
+	err = ret < 0 && timeout > 0 ? kpool_lend_for_set(&set, &lent) : 0;
 	while (ret < 0 && !err && timeout > 0) {
-		timeout = wait_woken(&set.wait, TASK_UNINTERRUPTIBLE, timeout);
+		set_current_state(TASK_UNINTERRUPTIBLE);
+		if (kpool_watch_set(&set) < 0)
+			timeout = schedule_timeout(timeout);
+		__set_current_state(TASK_RUNNING);
 		ret = kpool_watch_set(&set);
 	}
 	remove_wait_queue(&kpool_set_waiters, &set.wait);

@@ -92,7 +92,7 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
 			     struct list_head *last, long *timeout)
 {
 	struct kpool_group_waiter wait = { .waiter.thread = current, .last = last };
-	int err = kpool_lend_worker(group->pool, &wait.waiter);
+	int err = *timeout > 0 ? kpool_lend_worker(group->pool, &wait.waiter) : -ETIMEDOUT;
 
 	if (err)
 		return err;

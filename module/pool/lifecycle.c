@@ -22,7 +22,7 @@ static void kpool_try_terminate(struct kpool *pool)
 	struct kpool_context context;
 
 	kpool_lock(pool);
-	if (kpool_can_terminate(pool)) {
+	if (kpool_can_terminate(pool) && kpool_threads_close(&kpool_base(pool)->threads)) {
 		kpool_advance(pool, KPOOL_TIDYING);
 		hook = kpool_base(pool)->hooks.terminated;
 		if (hook) {

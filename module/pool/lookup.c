@@ -94,12 +94,9 @@ static struct kpool_shard *kpool_guess_shard(struct kpool *pool, struct kpool_ta
 	       wanted ?: kpool_shard_for(pool, -1);
 }
 
-/*
- * Lock the shard of @pool on which @task is pending or running, if it is. If it is neither,
- * lock @wanted, for a submit; or with NULL, any.
- */
-struct kpool_shard *kpool_lock_task(struct kpool *pool, struct kpool_task *task,
-				    struct kpool_shard *wanted)
+/* See kpool_lock_task(). */
+struct kpool_shard *kpool_chase_task(struct kpool *pool, struct kpool_task *task,
+				     struct kpool_shard *wanted)
 	__acquires(shard)
 {
 	for (;;) {

@@ -190,7 +190,7 @@ static bool kpool_member_begin(struct kpool_shard *shard, struct kpool_run *run)
 	return false;
 }
 
-static bool kpool_member_finish(struct kpool_shard *shard, struct kpool_run *run, int *result)
+static bool kpool_member_finish(struct kpool_shard *shard, struct kpool_run *run)
 {
 	struct kpool_group *group = run->group;
 
@@ -198,7 +198,7 @@ static bool kpool_member_finish(struct kpool_shard *shard, struct kpool_run *run
 		return true;
 	if ((group->flags & KPOOL_GROUP_IN_ORDER) &&
 	    !list_is_first(&run->task->member.link, &group->members)) {
-		kpool_hold_done(shard, run, *result);
+		kpool_hold_done(shard, run);
 		return false;
 	}
 	if (!(group->flags & KPOOL_GROUP_COLLECT) || (run->flags & KPOOL_TASK_UNWANTED)) {
@@ -208,19 +208,19 @@ static bool kpool_member_finish(struct kpool_shard *shard, struct kpool_run *run
 	return true;
 }
 
-static void kpool_member_end(struct kpool_shard *shard, struct kpool_run *run, int result)
+static void kpool_member_end(struct kpool_shard *shard, struct kpool_run *run)
 {
 	struct kpool_group *group = run->group;
 	struct kpool_task *task = run->task;
 
-	if (result < 0 && !group->first_error)
-		group->first_error = result;
+	if (run->result < 0 && !group->first_error)
+		group->first_error = run->result;
 
 	if (run->flags & KPOOL_RUN_KEEPS) {
 		kpool_unlist(shard, group, &task->member.link);
 		list_add_tail(&task->member.link, &group->collected);
 		task->place = KPOOL_AT_COLLECTED;
-		task->result = result;
+		task->result = run->result;
 		kpool_move_task_waits(&shard->waiters, task, &run->waiters, true);
 		/* Its driver need not ask for it before freeing it with the group. */
 		kpool_debug_idle(task);

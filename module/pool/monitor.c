@@ -19,13 +19,15 @@ static void kpool_check_threads(struct kpool *pool)
 	struct kpool_threads *threads = &kpool_base(pool)->threads;
 	struct kpool_monitor *monitor = &pool->monitor;
 	const struct kpool_load *load = &pool->load;
+	bool unserved = kpool_any_ready(pool) && !load->sleeping;
 	struct kpool_thread_counts counts;
 	u64 begun;
 
 	kpool_threads_count(threads, &counts);
 	begun = load->outcomes.completed + load->running + counts.created;
-	if (!kpool_any_ready(pool) || load->sleeping || begun != monitor->begun)
+	if (!monitor->unserved || !unserved || begun != monitor->begun)
 		monitor->unserved_since = jiffies;
+	monitor->unserved = unserved;
 	monitor->begun = begun;
 
 	if (jiffies - monitor->unserved_since >=

@@ -186,6 +186,13 @@ static enum kpool_policy kpool_ask_reject_hook(struct kpool *pool, struct kpool_
 	return policy;
 }
 
+/* A task of an in-order group that is dropped, or run by its submitter, still waits for its done. */
+static bool kpool_dones_pile_up(struct kpool *pool)
+{
+	return pool->load.ended >= (u64)pool->config.max_size + pool->config.queue_capacity +
+				   KPOOL_MAX_CALLER_RUNS;
+}
+
 /* Step 5 of admission. The caller holds a reference to @pool. */
 int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 		    const struct kpool_submit_mode *mode)
@@ -206,6 +213,8 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 
 	if (policy == KPOOL_BLOCK && may_wait)
 		return kpool_wait_for_room(pool, submit, mode);
+	if (kpool_dones_pile_up(pool))
+		policy = KPOOL_ABORT;
 	if (policy == KPOOL_CALLER_RUNS && may_wait)
 		return kpool_caller_runs(pool, submit);
 	if (policy == KPOOL_DISCARD || policy == KPOOL_DISCARD_OLDEST)

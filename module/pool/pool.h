@@ -84,6 +84,7 @@ struct kpool_monitor {
 	struct timer_list timer;
 	bool quiet;			/* nothing moves, so the timer waits for a deadline */
 	u64 moved, begun;		/* sums that change with each task, as last seen */
+	bool unserved;			/* a task had a slot and no thread, likewise */
 	unsigned long unserved_since;
 };
 
@@ -234,8 +235,37 @@ static inline int kpool_check_open(struct kpool *pool)
 int kpool_number(struct kpool *pool);
 struct kpool_shard *kpool_shard_of(u64 state);
 struct kpool *kpool_get_last(const struct kpool_task *task);
-struct kpool_shard *kpool_lock_task(struct kpool *pool, struct kpool_task *task,
-				    struct kpool_shard *wanted) __acquires(shard);
+struct kpool_shard *kpool_chase_task(struct kpool *pool, struct kpool_task *task,
+				     struct kpool_shard *wanted) __acquires(shard);
+
+/* Whether @task, if it is in the pool of @shard at all, is there. */
+static __always_inline bool kpool_is_near(const struct kpool_task *task,
+					  const struct kpool_shard *shard)
+{
+	u64 last = kpool_task_state(task) & KPOOL_STATE_SHARD;
+
+	return last == shard->tag || !last || shard->cpu < 0;
+}
+
+/*
+ * Lock the shard of @pool on which @task is pending or running, if it is. If it is neither,
+ * lock @wanted, for a submit; or with NULL, any.
+ */
+static __always_inline struct kpool_shard *kpool_lock_task(struct kpool *pool,
+							   struct kpool_task *task,
+							   struct kpool_shard *wanted)
+	__acquires(shard)
+{
+	struct kpool_shard *shard = wanted ?: kpool_shard_for(pool, -1);
+
+	if (likely(kpool_is_near(task, shard))) {
+		kpool_shard_lock(shard);
+		if (likely(kpool_is_near(task, shard)))
+			return shard;
+		kpool_shard_unlock(shard);
+	}
+	return kpool_chase_task(pool, task, wanted);
+}
 
 /* slots.c */
 unsigned int kpool_slots_target(struct kpool *pool);
@@ -308,7 +338,7 @@ struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted);
 
 /* wait.c; no lock needed */
 #define KPOOL_WAIT_ONE_RUN	BIT(0)	/* of a series, the run that is due */
-#define KPOOL_WAIT_BEGUN	BIT(1)	/* the task needs no worker any more */
+#define KPOOL_WAIT_BEGUN	BIT(1)	/* a run that has begun needs no other worker */
 
 void kpool_will_wait(struct kpool *pool, void *function, long timeout);
 void kpool_check_reclaim(struct kpool *pool);

@@ -185,14 +185,6 @@ int kpool_execute_on(struct kpool *pool, int cpu, struct kpool_task *task)
 }
 EXPORT_SYMBOL_GPL(kpool_execute_on);
 
-/* Whether kpool_lock_task() would have had nothing to do for this one. */
-static bool kpool_belongs(const struct kpool_task *task, const struct kpool_shard *shard)
-{
-	u64 last = kpool_task_state(task) & KPOOL_STATE_SHARD;
-
-	return !last || last == shard->tag || shard->cpu < 0;
-}
-
 unsigned int kpool_offer(struct kpool *pool, struct kpool_task **tasks, unsigned int count)
 {
 	struct kpool_shard *shard, *wanted = kpool_shard_for(pool, -1);
@@ -204,7 +196,7 @@ unsigned int kpool_offer(struct kpool *pool, struct kpool_task **tasks, unsigned
 		do {
 			err = kpool_admit_on_credit(shard, tasks[taken], NULL);
 		} while (!err && ++taken < count && shard == wanted && taken % KPOOL_BATCH_HOLD &&
-			 kpool_belongs(tasks[taken], shard));
+			 kpool_is_near(tasks[taken], shard));
 		kpool_shard_unlock(shard);
 	}
 	return taken;

@@ -199,7 +199,7 @@ static ktime_t kpool_next_period(const struct kpool_delayed_task *delayed, ktime
 	return last + (div64_u64(now - last, delayed->period) + 1) * delayed->period;
 }
 
-static bool kpool_series_finish(struct kpool_shard *shard, struct kpool_run *run, int *result)
+static bool kpool_series_finish(struct kpool_shard *shard, struct kpool_run *run)
 {
 	struct kpool_delayed_task *delayed = kpool_as_delayed(run->task);
 	struct kpool *pool = shard->base->pool;
@@ -207,7 +207,7 @@ static bool kpool_series_finish(struct kpool_shard *shard, struct kpool_run *run
 	if ((run->flags & KPOOL_RUN_KEEPS) && kpool_state(pool) != KPOOL_RUNNING)
 		kpool_series_stop(shard, run->task);
 	if (!(run->flags & KPOOL_RUN_KEEPS)) {
-		*result = -ECANCELED;
+		run->result = -ECANCELED;
 		return true;
 	}
 

@@ -99,7 +99,8 @@ static bool kpool_caller_is_ahead(struct kpool *pool, struct kpool_task *task)
 
 static bool kpool_is_awaited(struct kpool_shard *shard, struct kpool_task *task)
 {
-	return kpool_task_is_pending_on(task, shard->tag) && task->place != KPOOL_AT_COLLECTED;
+	return kpool_task_is_pending_on(task, shard->tag) && task->place != KPOOL_AT_COLLECTED &&
+	       !shard->abandoned;
 }
 
 /* With the lock of kpool_lock_task(). */
@@ -121,7 +122,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 
 	if ((run && run->thread == current) || (pending && kpool_caller_is_ahead(pool, task)))
 		err = -EDEADLK;
-	else if ((pending || (run && run->on_worker)) && !(flags & KPOOL_WAIT_BEGUN))
+	else if (*timeout > 0 && (pending || (run && run->on_worker && !(flags & KPOOL_WAIT_BEGUN))))
 		err = kpool_lend_worker(pool, &wait.waiter);
 	if (err || (!pending && !run)) {
 		kpool_shard_unlock(shard);

@@ -63,7 +63,8 @@ struct kpool_member {
  * returns true. Once @run is entered the pool does not touch the task for that
  * submit, so a task without @done may free itself in @run, and one with @done
  * is freed there. The pool knows a running task by its address and its @run: a
- * new task that has the same two waits for the old one to return.
+ * new task that has the same two waits for the old one to return. But in a
+ * %KPOOL_LOCAL pool, a task that is set up anew forgets on which CPU it was running.
  */
 struct kpool_task {
 	int (*run)(struct kpool_task *task);
