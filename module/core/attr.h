@@ -41,11 +41,10 @@ static inline bool kpool_cpu_usable(const struct kpool_attrs *attrs, int cpu)
 /* For each task, where cpumask_equal() would be a call. */
 static __always_inline bool kpool_same_cpus(const struct cpumask *a, const struct cpumask *b)
 {
-	unsigned int word = BITS_TO_LONGS(nr_cpu_ids) - 1;
-	unsigned long odd = (cpumask_bits(a)[word] ^ cpumask_bits(b)[word]) &
-			    BITMAP_LAST_WORD_MASK(nr_cpu_ids);
+	unsigned long odd = cpumask_bits(a)[0] ^ cpumask_bits(b)[0];
+	unsigned int word;
 
-	while (unlikely(word--))
+	for (word = 1; unlikely(word * BITS_PER_LONG < nr_cpu_ids); word++)
 		odd |= cpumask_bits(a)[word] ^ cpumask_bits(b)[word];
 	return !odd;
 }

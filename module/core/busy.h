@@ -20,7 +20,7 @@ struct kpool_run {
 	unsigned int flags;		/* KPOOL_TASK_*, KPOOL_RUN_*; read without the lock too */
 	u32 epoch;
 	int result;			/* what done is to be told */
-	u32 began;			/* jiffies */
+	u32 began;			/* jiffies; on a worker */
 	bool on_worker;			/* constant; else it must never be signalled */
 	struct task_struct *thread;	/* constant */
 	struct hlist_head waiters;
@@ -80,7 +80,6 @@ static __always_inline void kpool_busy_add(struct kpool_busy *busy, struct kpool
 	run->run = task->run;
 	run->done = task->done;
 	run->epoch = task->epoch;
-	run->began = jiffies;
 	WRITE_ONCE(run->flags, task->flags | flags);
 	hlist_add_head(&run->node, kpool_busy_bucket(busy, task));
 }

@@ -46,7 +46,7 @@ void kpool_queue_follow(struct kpool_queue *queue, struct kpool_task *task)
 {
 	task->flags |= KPOOL_TASK_FOLLOWS;
 	queue->following++;
-	WRITE_ONCE(queue->runnable, queue->runnable - 1);
+	queue->runnable--;
 }
 
 /* It is the turn of a task that follows its own run. With @pause, the rest wait too. */
@@ -70,7 +70,7 @@ void kpool_queue_unfollow(struct kpool_queue *queue, struct kpool_task *task)
 		list_del(&task->node);
 		kpool_queue_add(queue, task, KPOOL_LEVEL_AHEAD);
 	} else {
-		WRITE_ONCE(queue->runnable, queue->runnable + 1);
+		queue->runnable++;
 	}
 }
 
@@ -101,7 +101,8 @@ void kpool_queue_remove(struct kpool_queue *queue, struct kpool_task *task)
 	} else {
 		if (task->flags & KPOOL_TASK_FOLLOWS)
 			kpool_queue_unfollow(queue, task);
-		kpool_queue_take(queue, task);
+		list_del(&task->node);
+		queue->runnable--;
 	}
 }
 
@@ -201,6 +202,6 @@ unsigned int kpool_staging_fetch(struct kpool_staging *staging, struct kpool_que
 	WRITE_ONCE(staging->credits, credits);
 	spin_unlock(&staging->lock);
 
-	WRITE_ONCE(queue->runnable, queue->runnable + count);
+	queue->runnable += count;
 	return count;
 }

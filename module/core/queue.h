@@ -75,7 +75,7 @@ static __always_inline void kpool_queue_add(struct kpool_queue *queue, struct kp
 	task->place = KPOOL_AT_WORKLIST;
 	if (unlikely(level != KPOOL_LEVEL_NORMAL))
 		queue->mixed = true;
-	WRITE_ONCE(queue->runnable, queue->runnable + 1);
+	queue->runnable++;
 }
 
 struct list_head *kpool_queue_choose(struct kpool_queue *queue);
@@ -90,11 +90,11 @@ static __always_inline struct kpool_task *kpool_queue_head(struct kpool_queue *q
 	return list_first_entry(level, struct kpool_task, node);
 }
 
-/* For a task that is runnable. */
+/* For the task of kpool_queue_head(), if it is runnable. */
 static __always_inline void kpool_queue_take(struct kpool_queue *queue, struct kpool_task *task)
 {
-	__list_del_entry(&task->node);
-	WRITE_ONCE(queue->runnable, queue->runnable - 1);
+	__list_del(task->node.prev, task->node.next);
+	queue->runnable--;
 }
 
 /* Only a hint: it has credits, and is the tail of the task's level. */

@@ -50,12 +50,24 @@ void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run)
 }
 
 /* The task is alive only because it is pending again. */
-void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *run)
+static void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *run)
 {
 	if (run->task->place == KPOOL_AT_DROPPED)
 		list_add(&run->task->node, &run->next);
 	else
 		kpool_queue_unfollow(&shard->queue, run->task);
+}
+
+/* Tell those who come after a run that it is over. Returns whether its submit is, too. */
+bool kpool_hand_on(struct kpool_shard *shard, struct kpool_run *run)
+{
+	if (run->flags & KPOOL_RUN_FOLLOWED)
+		kpool_release_follower(shard, run);
+	if (run->flags & KPOOL_RUN_UNFINISHED)
+		return false;
+	if ((run->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->end)
+		kpool_owner_of(shard, run)->end(shard, run);
+	return true;
 }
 
 /* End the tasks whose done has waited for that of @run. There may be millions. */
@@ -82,7 +94,8 @@ void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result
 
 void kpool_let_go(struct kpool_shard *shard, struct kpool_run *run)
 {
-	__kpool_let_go(shard, run);
+	kpool_run_change(run, 0, KPOOL_RUN_KEEPS);
+	__kpool_let_go(shard, run, run->task);
 }
 
 /* @task has entered the shard, and is not running. */

@@ -10,7 +10,7 @@
 /* The steps that only some take, in run.c. */
 void kpool_park(struct kpool_shard *shard, struct kpool_task *task);
 void kpool_call_done(struct kpool_shard *shard, struct kpool_run *run);
-void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *run);
+bool kpool_hand_on(struct kpool_shard *shard, struct kpool_run *run);
 void kpool_finish_next(struct kpool_shard *shard, struct kpool_run *run);
 
 static inline const struct kpool_owner_ops *kpool_owner_of(const struct kpool_shard *shard,
@@ -41,12 +41,12 @@ static __always_inline struct kpool_task *kpool_take(struct kpool_shard *shard)
 }
 
 /* From here on, only @run speaks for this submit. */
-static __always_inline void __kpool_let_go(struct kpool_shard *shard, struct kpool_run *run)
+static __always_inline void __kpool_let_go(struct kpool_shard *shard, struct kpool_run *run,
+					   struct kpool_task *task)
 {
-	if (unlikely(run->task->flags & KPOOL_TASK_WAITED))
-		kpool_move_task_waits(&shard->waiters, run->task, &run->waiters, true);
-	kpool_run_change(run, 0, KPOOL_RUN_KEEPS);
-	kpool_task_release(run->task);
+	if (unlikely(task->flags & KPOOL_TASK_WAITED))
+		kpool_move_task_waits(&shard->waiters, task, &run->waiters, true);
+	kpool_task_release(task);
 }
 
 /* @task is pending, in hand, and on no list. */
@@ -54,12 +54,12 @@ static __always_inline void kpool_begin(struct kpool_shard *shard, struct kpool_
 					struct kpool_task *task, unsigned int flags)
 {
 	kpool_busy_add(&shard->busy, run, task, flags);
-	if (unlikely(run->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->begin(shard, run)) {
+	if (unlikely(task->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->begin(shard, run)) {
 		task->place = KPOOL_AT_RUN;
 		kpool_run_change(run, KPOOL_RUN_KEEPS, 0);
 		kpool_move_task_waits(&shard->waiters, task, &run->waiters, false);
 	} else {
-		__kpool_let_go(shard, run);
+		__kpool_let_go(shard, run, task);
 	}
 }
 
@@ -134,13 +134,8 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 static __always_inline void kpool_end_run(struct kpool_shard *shard, struct kpool_run *run)
 {
 	kpool_busy_hide(run);
-	if (unlikely(run->flags & KPOOL_RUN_FOLLOWED))
-		kpool_release_follower(shard, run);
-	if (likely(!(run->flags & KPOOL_RUN_UNFINISHED))) {
-		if (unlikely(run->flags & KPOOL_TASK_OWNER) && kpool_owner_of(shard, run)->end)
-			kpool_owner_of(shard, run)->end(shard, run);
+	if (likely(!(run->flags & (KPOOL_RUN_FOLLOWED | KPOOL_TASK_OWNER))) || kpool_hand_on(shard, run))
 		kpool_epoch_leave(&shard->epochs, &shard->base->flushers, run->epoch);
-	}
 	run->task = NULL;
 	if (!hlist_empty(&run->waiters))
 		kpool_end_task_waits(&run->waiters);
@@ -191,11 +186,9 @@ static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struc
 		kpool_times_record(&shard->wait_times, timing, now - task->accepted,
 				   began_ns - task->accepted_ns);
 	}
-	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
-	if (unlikely(task_sigpending(current)))
-		flush_signals(current);
+	run->began = now;
 	WRITE_ONCE(shard->last_begin, now);
-	WRITE_ONCE(shard->running, shard->running + 1);
+	shard->running++;
 
 	kpool_begin(shard, run, task, KPOOL_RUN_BODY);
 	result = kpool_call_run(shard, run);
@@ -206,7 +199,7 @@ static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struc
 							    now - run->began,
 							    kpool_clock(timing) - began_ns));
 	shard->last_end = now;
-	WRITE_ONCE(shard->running, shard->running - 1);
+	shard->running--;
 	shard->outcomes.completed++;
 	if (unlikely(result < 0))
 		shard->outcomes.failed++;

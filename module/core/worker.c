@@ -129,7 +129,7 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 
 	search = kpool_search_begin(&shard->idle);
 	kpool_shard_unlock(shard);
-	kpool_spin_until(&worker->spin, READ_ONCE(shard->queue.runnable));
+	kpool_spin_until(&worker->spin, kpool_peek(shard->queue.runnable));
 	__kpool_shard_lock(shard);
 	kpool_search_end(&shard->idle, search);
 	return true;
@@ -137,7 +137,8 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 
 static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
-	return need_resched() || freezing(current) || kpool_attr_differs(&worker->attr);
+	return (read_thread_flags() & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) ||
+	       freezing(current) || kpool_attr_differs(&worker->attr);
 }
 
 static void kpool_worker_yield(struct kpool_worker *worker)
@@ -153,6 +154,9 @@ static void kpool_worker_yield(struct kpool_worker *worker)
 	kpool_shard_unlock(shard);
 	if (kpool_attr_differs(&worker->attr))
 		kpool_attr_restore(&shard->base->attrs, &worker->attr);
+	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
+	if (task_sigpending(current))
+		flush_signals(current);
 	cond_resched();
 	try_to_freeze();
 	kpool_shard_lock_to_work(shard);

@@ -40,7 +40,7 @@ static bool kpool_needs_help(const struct kpool_shard *shard)
 /* Nobody serves it, or those who do have begun nothing for a while. */
 static bool kpool_starves(const struct kpool_shard *shard)
 {
-	return kpool_needs_help(shard) && (!READ_ONCE(shard->running) ||
+	return kpool_needs_help(shard) && (!kpool_peek(shard->running) ||
 					   (u32)jiffies - READ_ONCE(shard->last_begin) > 1);
 }
 
@@ -131,7 +131,7 @@ struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_onl
 /* The fewest workers first; of those, a shard that has work, and else one near this CPU. */
 static unsigned int kpool_home_cost(struct kpool_shard *shard, struct kpool_shard *near)
 {
-	unsigned int cost = 2 * READ_ONCE(shard->idle.residents) + !READ_ONCE(shard->queue.runnable);
+	unsigned int cost = 2 * READ_ONCE(shard->idle.residents) + !kpool_peek(shard->queue.runnable);
 
 	if (!kpool_cpu_usable(&shard->base->attrs, shard->cpu) || !cpu_online(shard->cpu))
 		return UINT_MAX;
@@ -152,7 +152,7 @@ struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted)
 		return best;
 
 	kpool_for_each_shard(shard, base)
-		if (READ_ONCE(shard->queue.runnable) > READ_ONCE(near->queue.runnable))
+		if (kpool_peek(shard->queue.runnable) > kpool_peek(near->queue.runnable))
 			near = shard;
 	kpool_for_each_shard(shard, base)
 		if (kpool_home_cost(shard, near) < kpool_home_cost(best, near))
