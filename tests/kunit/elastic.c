@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pools that size themselves: KPOOL_ELASTIC(), and the two that every driver shares. */
+
+#include "fixture.h"
+
+static struct kpool *elastic_pool(struct kunit *test, unsigned int workers)
+{
+	return new_pool(test, &(struct kpool_config)KPOOL_ELASTIC(workers));
+}
+
+static void it_grows_while_its_tasks_sleep_and_refuses_nothing(struct kunit *test)
+{
+	unsigned int most = 3 * num_online_cpus() + 1, i;
+	struct kpool *pool = elastic_pool(test, most);
+	struct probe *last;
+
+	for (i = 0; i < most; i++)
+		running(test, pool);
+	for (i = 0; i < 100; i++)
+		last = submitted(test, pool);
+	linger();
+	EXPECT_COUNTS(test, pool, most, most, 100);
+	EXPECT_UNTOUCHED(last);
+}
+
+static void it_shrinks_to_nothing_and_grows_again(struct kunit *test)
+{
+	struct kpool *pool = elastic_pool(test, 64);
+	unsigned int count = 2 * num_online_cpus() + 1;
+
+	burst(test, pool, count);
+	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, count);
+	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 1), 0);
+	AWAIT(test, !threads(pool));
+	EXPECT_COUNTS(test, pool, 0, 0, 0);
+	burst(test, pool, count);
+}
+
+static int compute(struct probe *probe)
+{
+	while (!READ_ONCE(probe->target->result) && !test_is_over(probe->test))
+		cond_resched();
+	return 0;
+}
+
+static void it_does_not_grow_for_tasks_that_keep_the_cpus_busy(struct kunit *test)
+{
+	unsigned int cpus = num_online_cpus(), i;
+	struct kpool *pool = elastic_pool(test, 8 * cpus);
+	struct probe *stop = new_probe(test, pool);
+
+	for (i = 0; i < 8 * cpus; i++)
+		start(acting(test, pool, compute, stop));
+	AWAIT(test, stats(pool)->threads_created >= cpus);
+	/* It looks again at each tick. */
+	schedule_timeout_uninterruptible(5);
+	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, cpus);
+	WRITE_ONCE(stop->result, 1);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(it_grows_while_its_tasks_sleep_and_refuses_nothing),
+	KUNIT_CASE(it_shrinks_to_nothing_and_grows_again),
+	KUNIT_CASE(it_does_not_grow_for_tasks_that_keep_the_cpus_busy),
+	{}
+};
+
+SUITE(elastic, cases);
+
+/* Returns whether its worker would freeze. */
+static int let_go(struct probe *probe)
+{
+	release(probe->target);
+	return !(current->flags & PF_NOFREEZE);
+}
+
+/* The fixture does not end these pools, so no task may be left on them. */
+static void expect_system_pool(struct kunit *test, struct kpool *pool, const char *name, bool freezable)
+{
+	struct probe *probes[12];
+	struct kpool_config config;
+	int i, err = 0;
+
+	kpool_get_config(pool, &config);
+	KUNIT_EXPECT_STREQ(test, kpool_name(pool), name);
+	KUNIT_EXPECT_EQ(test, config.flags, KPOOL_LOCAL | (freezable ? KPOOL_FREEZABLE : 0));
+	KUNIT_EXPECT_EQ(test, config.queue_capacity, KPOOL_UNBOUNDED);
+
+	/* Each lets the one before it go, so all must be running at once. */
+	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		probes[i] = acting(test, pool, let_go, i ? probes[i - 1] : NULL);
+		probes[i]->held = i < ARRAY_SIZE(probes) - 1;
+	}
+	for (i = 0; i < ARRAY_SIZE(probes); i++)
+		KUNIT_EXPECT_EQ(test, kpool_execute_atomic(pool, &probes[i]->task), 0);
+	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		err = err ?: kpool_wait(NULL, &probes[i]->task, GUARD);
+		release(probes[i]);
+		kpool_cancel_sync(NULL, &probes[i]->task);
+		EXPECT_RAN(probes[i], freezable);
+	}
+	KUNIT_EXPECT_EQ(test, err, 0);
+
+	/* Now that it has been used it is shown, but not to be resized. */
+	AWAIT(test, (err = write_setting(pool, "max_size", "1")) != -ENOENT);
+	KUNIT_EXPECT_EQ(test, err, -EACCES);
+}
+
+static void the_system_pools_take_tasks_that_wait_for_each_other(struct kunit *test)
+{
+	expect_system_pool(test, kpool_system, "kpool-system", false);
+	expect_system_pool(test, kpool_system_freezable, "kpool-freezable", true);
+}
+
+static struct kunit_case system_cases[] = {
+	KUNIT_CASE(the_system_pools_take_tasks_that_wait_for_each_other),
+	{}
+};
+
+PLAIN_SUITE(system_pools, system_cases);
