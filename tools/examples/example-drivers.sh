@@ -45,9 +45,16 @@ pipeline() {
 		((BASH_REMATCH[1] <= 10))
 }
 
+archive() {
+	modprobe kpool_archive && rmmod kpool_archive &&
+		report kpool_archive 'packed 1048576 bytes into ([0-9]+); 256 of 256 blocks' &&
+		((BASH_REMATCH[1] < 1048576 / 2))
+}
+
 ktap_print_header
-ktap_set_plan 3
+ktap_set_plan 4
 ktap_test_result timer timer
 ktap_test_result sensor sensor
 ktap_test_result pipeline pipeline
+ktap_test_result archive archive
 ktap_finished
