@@ -74,6 +74,8 @@ int bench_make_jobs(struct bench_run *run, unsigned int count, void (*body)(stru
 int bench_check_jobs(const struct bench_job *jobs, unsigned int count, unsigned int runs);
 void bench_report(struct bench_run *run, const char *measure, s64 total, u64 count);
 void bench_sleep_ns(u64 ns);
+void bench_spin_ns(u64 ns);
+long bench_pages_taken(void);
 
 /* The loads. */
 int bench_burst(struct bench_run *run);
@@ -103,5 +105,12 @@ int bench_memory(struct bench_run *run);
 int bench_pools(struct bench_run *run);
 int bench_visit_workers(struct bench_run *run);
 int bench_fall_due(struct bench_run *run);
+int bench_serial(struct bench_run *run);
+int bench_serial_memory(struct bench_run *run);
+int bench_in_order(struct bench_run *run);
+int bench_padata_near(struct bench_run *run);
+int bench_padata_far(struct bench_run *run);
+int bench_for_each(struct bench_run *run);
+int bench_priority(struct bench_run *run);
 
 #endif /* KPOOL_BENCH_H */

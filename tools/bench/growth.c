@@ -175,7 +175,7 @@ int bench_flushers(struct bench_run *run)
 }
 
 /* All allocators draw on the page allocator, whose event counts are exact. */
-static long bench_pages_taken(void)
+long bench_pages_taken(void)
 {
 	static unsigned long events[NR_VM_EVENT_ITEMS];
 	long pages = 0;

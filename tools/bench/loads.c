@@ -18,16 +18,23 @@ static __always_inline int bench_throughput(struct bench_run *run,
 	return bench_time(&stream, pass) ?: bench_check_stream(&stream);
 }
 
-static void bench_spin_body(struct bench_job *job)
+void bench_spin_ns(u64 ns)
 {
 	u64 end;
 
+	if (!ns)
+		return;
 	/* So that time on the clock is time on the CPU. */
 	preempt_disable();
-	end = local_clock() + job->ns;
+	end = local_clock() + ns;
 	while (local_clock() < end)
 		barrier();
 	preempt_enable();
+}
+
+static void bench_spin_body(struct bench_job *job)
+{
+	bench_spin_ns(job->ns);
 }
 
 static void bench_sleep_body(struct bench_job *job)

@@ -30,6 +30,9 @@ XARGS = "xargs -P2 sha256sum"
 INLINE = "inline"
 STOCK_CRYPT = "stock dm-crypt"
 SAME_CPU_CRYPT = "stock with same_cpu_crypt"
+ORDERED = "ordered workqueues"
+PADATA = "padata"
+LOOP = "plain loop"
 # Whichever of the unbound and the per-CPU one is faster at the load.
 WORKQUEUE = "better workqueue"
 
@@ -115,6 +118,16 @@ def floors(over_unbound: float) -> list[Floor]:
     return [Floor(PLAIN, over_unbound, UNBOUND), Floor(LOCAL, 0.95, WORKQUEUE)]
 
 
+def of_both(factor: float, peer: str) -> list[Floor]:
+    return [Floor(subject, factor, peer) for subject in POOLS]
+
+
+def in_order(task_ns: int) -> list[Entry]:
+    """padata finishes its jobs on one CPU: the submitter's, or another."""
+    return in_kernel(POOLS, "in-order", BURST, task_ns) + [
+        Entry(PADATA, load, "inline", f"load {load} {BURST} {task_ns} 60") for load in ("padata-near", "padata-far")]
+
+
 def sized(load: str, sizes: Sequence[tuple[str, int, int]], ms: int = 0) -> list[Entry]:
     """Each kind of pool under one load, at each (label, workers, tasks)."""
     return [Entry(f"{contender}, {load}", f"{name}/{label}", name, f"settle load {load} {tasks} 0 {ms}", workers)
@@ -166,6 +179,21 @@ EVERYDAY = [
         in_kernel(POOLS | UNPOLLED | QUEUES | ALONE, "trickle", ms=200),
         [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True),
 ]
+
+SERIAL_QUEUES = POOLS | {ORDERED: ["unbound"]}
+LOOPS = POOLS | {LOOP: ["inline"]}
+GROUPED = [
+    Row("serial", "a task, with 1,000 serial groups", in_kernel(SERIAL_QUEUES, "serial", 1000), of_both(1.5, ORDERED)),
+    Row("serial-memory", "the bytes of those groups, with their pool", in_kernel(SERIAL_QUEUES, "serial-memory", 1000),
+        of_both(10, ORDERED), unit="bytes", most_rounds=3),
+    Row("in-order", "an empty task of an in-order group", in_order(0), of_both(1, PADATA)),
+    Row("in-order-work", "the same with 5 µs of CPU", in_order(5000), of_both(1, PADATA)),
+    Row("for-each", "`kpool_for_each()` over 1 ms of work", in_kernel(LOOPS, "for-each", task_ns=1_000_000),
+        of_both(1.7, LOOP)),
+    Row("for-each-short", "the same over 2 µs", in_kernel(LOOPS, "for-each", task_ns=2000), of_both(1 / 1.5, LOOP)),
+]
+PRIORITY = Row("priority", "runs that begin before a high-priority task, behind 10,000",
+               in_kernel(POOLS, "priority", 10_000, 5000), unit="runs", ceiling=WORKERS)
 
 HOGS = Row("hogs", "p99 from submit to start under 8 hogs, real-time pool", in_kernel(REAL_TIME, "tail", ms=400),
            [Floor(PLAIN, 10, HIGHPRI)], hogs=8, most_rounds=5)
@@ -234,6 +262,7 @@ DM_CRYPT = [*NULL_CRYPT, *AES_CRYPT]
 # The least geometric mean of the local pool's speed over stock's default, with the null cipher.
 NULL_CRYPT_MEAN = 1.2
 
-GROUPS = {"everyday": EVERYDAY, "special": [HOGS, CROSSOVER], "scaling": SCALING, "programs": [*PROGRAMS, MEMORY],
+GROUPS = {"everyday": EVERYDAY, "groups": [*GROUPED, PRIORITY],
+          "special": [HOGS, CROSSOVER], "scaling": SCALING, "programs": [*PROGRAMS, MEMORY],
           "instructions": INSTRUCTIONS, "icount-scaling": COUNTED_SCALING, "dm-crypt": DM_CRYPT}
 ROWS = {row.name: row for group in GROUPS.values() for row in group}

@@ -82,6 +82,11 @@ def beside_stock_crypt(results: Sequence[Result]) -> str:
             f"{'meets' if mean >= rows.NULL_CRYPT_MEAN else 'misses'} its floor of {rows.NULL_CRYPT_MEAN}x.")
 
 
+def alone(results: Sequence[Result]) -> str:
+    return table(["Load", *rows.POOLS],
+                 [[result.row.title, *(cost(result, pool) for pool in rows.POOLS)] for result in results])
+
+
 def side_by_side(results: Sequence[Result]) -> str:
     contenders = [rows.PLAIN, rows.LOCAL, rows.UNBOUND, rows.PERCPU, rows.KTHREAD, rows.INLINE]
     return table(["Instructions for", *contenders],
@@ -127,6 +132,8 @@ def sections(results: Sequence[Result]) -> dict[str, str]:
     found = {
         "everyday": beside_workqueues(of(rows.EVERYDAY)),
         "crossover": worth_handing_off(of([rows.CROSSOVER])),
+        "groups": beside_peers(of(rows.GROUPED)),
+        "priority": alone(of([rows.PRIORITY])),
         "hogs": beside_peers(of([rows.HOGS])),
         "programs": beside_peers(of(rows.PROGRAMS)),
         "dm-crypt": beside_stock_crypt(of(rows.DM_CRYPT)),
