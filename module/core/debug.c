@@ -14,9 +14,17 @@ static void *kpool_debug_hint(void *task)
 	return ((struct kpool_task *)task)->run;
 }
 
+/* debugobjects looks at freed memory again and again, until it has no active object. */
+static bool kpool_debug_forget(void *task, enum debug_obj_state state)
+{
+	kpool_debug_idle(task);
+	return true;
+}
+
 static const struct debug_obj_descr kpool_task_descr = {
 	.name = "kpool_task",
 	.debug_hint = kpool_debug_hint,
+	.fixup_free = kpool_debug_forget,
 };
 
 static void kpool_debug_track(struct kpool_task *task)
