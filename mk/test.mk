@@ -30,18 +30,19 @@ lint: python
 	@tools/lint
 
 # Tests find these on the guest's PATH.
-GUEST_PROGRAMS += $(SELFTESTS) $(DEBUG_TESTS)
+GUEST_PROGRAMS += $(SELFTESTS) $(DEBUG_TESTS) $(CHECKER_TESTS)
 
 # User-Mode Linux has no suspend, CPU hotplug, fault injection or 32-bit programs.
 NOT_NATIVE += abi_test_32 system_test events_test faults_test tortured-events.sh
 
-# In "make test", tests of the tools alone need no checkers in the kernel, and the
+# In "make test", tests of the tools and of messages need no checkers in the kernel, and the
 # stock kernels run what shows that each part of the module works on them.
 ONLY_NATIVE += $(notdir $(wildcard tests/selftests/kpoolctl-*.sh))
 ON_STOCK += conformance abi_test abi_test_32 execute_test hash_test manage_test sysfs_test system_test \
 	wait_test example-drivers.sh example-lz4.sh
 
-LISTS := PACKAGES GUEST_PROGRAMS GUEST_DATA SELFTESTS DEBUG_TESTS HOST_TESTS NOT_NATIVE ONLY_NATIVE ON_STOCK
+LISTS := PACKAGES GUEST_PROGRAMS GUEST_DATA SELFTESTS DEBUG_TESTS CHECKER_TESTS HOST_TESTS NOT_NATIVE \
+	ONLY_NATIVE ON_STOCK
 
 lists:
 	@$(foreach list,$(LISTS),echo $(list) $(sort $($(list)));)

@@ -20,7 +20,7 @@ static int test_suspend(void)
 	return write_text("/sys/power/pm_test", "none") ?: err;
 }
 
-/* Keeps a worker, and itself, polling. Returns the first error. */
+/* Keeps a worker, and itself, spinning. Returns the first error. */
 static int ping_pong(void)
 {
 	int fd = attach(POOL, 0), err;
@@ -61,7 +61,7 @@ TEST_F(pool, suspend_with_busy_workers_and_a_queue)
 	EXPECT_EQ(0, result_of(fd, 3));
 }
 
-TEST_F(pool, suspend_with_polling_threads)
+TEST_F(pool, suspend_with_spinning_threads)
 {
 	uint64_t completed;
 	pid_t client;

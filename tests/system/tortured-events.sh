@@ -21,7 +21,7 @@ suspend_at_each_level() {
 	echo none >/sys/power/pm_test
 }
 
-# Down to one CPU and up again, so that pools lose all of their mask and polling stops.
+# Down to one CPU and up again, so that pools lose all of their mask and spinning stops.
 unplug_cpus() {
 	for _ in $(seq $rounds); do
 		for online in 0 1; do
