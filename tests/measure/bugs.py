@@ -15,50 +15,65 @@ class Bug:
     suspect: list[str]
 
 
-def stock(part: str, test: str) -> list[str]:
-    return ["--kernel", "6.12", "--with", f"tests/{part}", test]
+def native(part: str, test: str, append: str = "", cpus: int = 2) -> list[str]:
+    return ["--kernel", "native", "--cpus", str(cpus), "--with", f"tests/{part}", "--append", append, test]
 
 
-def kunit(suite: str) -> list[str]:
-    return ["--kernel", "debug", "--with", "tests/kunit", "--append", f"kunit.filter_glob=*{suite}", "tests/kunit"]
+def kunit(suite: str, cpus: int = 2) -> list[str]:
+    return native("kunit", "tests/kunit", f"kpool_kunit.guard_seconds=5 kunit.filter_glob=kpool_{suite}", cpus)
 
 
-TORTURE = ["--append", "TORTURE_STALL=20", *stock("torture", "torture.sh")]
-CONFORMANCE = stock("conformance", "conformance")
+def on_debug(arguments: list[str]) -> list[str]:
+    return ["--kernel", "debug", *arguments[2:]]
+
+
+TORTURE = native("torture", "torture.sh", "TORTURE_STALL=20")
+CONFORMANCE = native("conformance", "conformance")
 
 BUGS = [
-    Bug("queue-bound-off-by-one", "core/pool.h",
-        "pool->queued < pool->config.queue_capacity ||",
-        "pool->queued <= pool->config.queue_capacity ||", CONFORMANCE),
-    Bug("atomic-submit-wakes-nobody", "core/admit.c",
-        "err);\n\tkpool_unlock_irqrestore(pool, flags);",
-        "err);\n\tspin_unlock_irqrestore(&pool->idle.lock, flags);", TORTURE),
-    Bug("wake-up-is-not-passed-on", "core/run.h",
-        "int result;\n\n\tkpool_unlock(pool);",
-        "int result;\n\n\tspin_unlock_irq(&pool->idle.lock);", TORTURE),
-    Bug("no-recheck-after-timeout", "core/policy.c",
-        "if (blocked.waiter.ended)", "if (!err)", TORTURE),
-    Bug("no-recheck-after-reject-hook", "core/policy.c",
-        "err = kpool_admit(pool, task);", "err = -EAGAIN;", kunit("hooks")),
-    Bug("signal-outlives-its-run", "core/run.h",
-        "flush_signals(current);", "barrier();", TORTURE),
-    Bug("intake-does-not-park", "core/intake.c",
-        "if (unlikely(run))", "if (false)", TORTURE),
-    Bug("intake-is-never-emptied", "core/balance.c",
-        "if (!pool->intake_open)", "if (true)", TORTURE),
-    Bug("flush-counts-later-submits", "core/run.h",
-        "(s32)(flusher->epoch - epoch) >= 0 && ", "", TORTURE),
-    Bug("cancel-does-not-rebalance", "core/cancel.c",
-        "kpool_end_task_waits(&waiters);\n\tkpool_rebalance(pool);",
-        "kpool_end_task_waits(&waiters);", TORTURE),
-    Bug("stop-forgets-parked-tasks", "core/lifecycle.c",
-        " ?: kpool_first_of(&pool->parked)", "", kunit("states")),
-    Bug("timer-outlives-its-pool", "core/pool.c",
-        "timer_delete_sync(&pool->expiry_timer);", "", TORTURE),
-    Bug("failed-start-is-not-retried", "core/manager.c",
-        "queue_delayed_work(kpool_wq, &pool->manager,", "(void)(", TORTURE),
+    Bug("queue-bound-off-by-one", "pool/admit.c",
+        "kpool_nr_backlog(pool) < config->queue_capacity && size",
+        "kpool_nr_backlog(pool) <= config->queue_capacity && size", CONFORMANCE),
+    Bug("submit-on-credit-wakes-nobody", "pool/submit.c",
+        "kpool_shard_unlock(shard);\n\tif (likely(!err))",
+        "__kpool_shard_unlock(shard);\n\tif (likely(!err))", TORTURE),
+    Bug("wake-up-is-not-passed-on", "core/step.h",
+        "kpool_shard_unlock(shard);\n\tkpool_callback_enter(",
+        "__kpool_shard_unlock(shard);\n\tkpool_callback_enter(", TORTURE),
+    Bug("no-recheck-after-timeout", "pool/policy.c",
+        "return submit->waiter.ended ? submit->result : err;", "return err ?: submit->result;", TORTURE),
+    Bug("no-recheck-after-reject-hook", "pool/policy.c",
+        "submit->task);\n\t\terr = kpool_admit(pool, submit);", "submit->task);", kunit("hooks")),
+    Bug("signal-outlives-its-run", "core/step.h",
+        "flush_signals(current);", "barrier();", kunit("interrupts")),
+    Bug("staged-task-overlaps-itself", "core/shard.c",
+        "for (; busy && count; count--)", "for (; busy && false; count--)", kunit("backlog")),
+    Bug("staging-list-stays-open", "core/shard.h",
+        "if (unlikely(shard->staging_open))", "if (false)", kunit("backlog")),
+    Bug("flush-misses-an-earlier-epoch", "core/flush.c",
+        "if (epochs->in_closed > 1)", "if (false)", TORTURE),
+    Bug("cancel-does-not-rebalance", "pool/cancel.c",
+        "kpool_shard_unlock_and_notify(shard);", "kpool_shard_unlock(shard);", kunit("policies")),
+    Bug("stop-forgets-parked-tasks", "core/queue.c",
+        "*task = kpool_first_of(&queue->parked);", "*task = NULL;", TORTURE),
+    Bug("timer-outlives-its-pool", "pool/pool.c",
+        "timer_delete_sync(&pool->monitor.timer);", "", on_debug(TORTURE)),
+    Bug("failed-start-has-no-pause", "core/threads.c",
+        "threads->retry_at = jiffies + threads->backoff;", "threads->retry_at = jiffies;", kunit("hooks")),
     Bug("detached-request-is-posted", "dev/request.c",
         "req->detached || ", "", TORTURE),
-    Bug("failed-create-leaks", "registry.c",
-        "free:\n\tkfree(entry);", "free:", kunit("creation")),
+    Bug("failed-create-leaks", "pool/registry.c",
+        "kpool_put(pool);\n\treturn ERR_PTR(err);", "return ERR_PTR(err);", on_debug(kunit("creation"))),
+    Bug("steal-skips-a-starving-queue", "pool/steal.c",
+        "if (kpool_starves(shard))\n", "if (false)\n", kunit("cpus_queues_local", 4)),
+    Bug("credit-is-lent-twice", "pool/credit.c",
+        "tasks -= even * count + odd;", "tasks -= even * count;", kunit("cpus_queues_local", 4)),
+    Bug("group-calls-dones-out-of-order", "pool/member.c",
+        "if ((group->flags & KPOOL_GROUP_IN_ORDER) &&", "if ((group->flags & KPOOL_GROUP_SERIAL) &&", TORTURE),
+    Bug("group-wait-loses-its-place", "pool/member.c",
+        "kpool_repoint_waiters(group, link, link->prev);",
+        "kpool_repoint_waiters(group, link, &group->members);", TORTURE),
+    Bug("timer-forgets-unsorted-deadlines", "pool/timers.c",
+        "min(delayed->timer.expires, timers->sort_at) : timers->sort_at;",
+        "delayed->timer.expires : KTIME_MAX;", kunit("delayed")),
 ]
