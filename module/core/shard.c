@@ -214,8 +214,10 @@ void kpool_shard_check(struct kpool_shard *shard)
 	u32 age = 0;
 
 	kpool_idle_check(&shard->idle, has_work);
+	WRITE_ONCE(shard->overdue,
+		   has_work && kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS);
 	/* However short the tasks were, these have waited long enough for another CPU. */
-	if (has_work && kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS) {
+	if (shard->overdue) {
 		shard->run_ns = KPOOL_STEAL_NS;
 		kpool_shard_learn(shard, KPOOL_STEAL_NS);
 	}

@@ -46,6 +46,7 @@ struct kpool_shard {
 	unsigned int steal_at;		/* so many tasks are work for another CPU */
 	bool staging_open;
 	bool abandoned;			/* its lists are forgotten */
+	bool overdue;			/* a task has waited for some ticks; a hint, under no lock */
 	u8 help;			/* as last told to the pool; read without the lock too */
 	u32 last_begin, last_end;	/* jiffies; likewise */
 	struct kpool_queue queue;

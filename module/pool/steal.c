@@ -103,7 +103,8 @@ bool kpool_send_thief(struct kpool_shard *victim, u32 search)
 
 /*
  * For an idle worker, the nearest that asks; but only one in need is worth a CPU that has
- * other work. For a busy worker, the next that starves, so that all get their turn.
+ * other work. For a busy worker, the next that starves, so that all get their turn; but
+ * one on another node comes last, until it is overdue.
  */
 struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_only)
 {
@@ -118,8 +119,11 @@ struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_onl
 		if (shard == from || !cpumask_test_cpu(cpu, pool->asking))
 			continue;
 		if (starved_only) {
-			if (kpool_starves(shard))
+			if (!kpool_starves(shard))
+				continue;
+			if (cpu_to_node(cpu) == numa_node_id() || READ_ONCE(shard->overdue))
 				return shard;
+			best = best ?: shard;
 		} else if ((kpool_needs_help(shard) || single_task_running()) &&
 			   (!best || kpool_distance(from, shard) < kpool_distance(from, best))) {
 			best = shard;
