@@ -155,17 +155,17 @@ test_swap_on_crypt() {
 	succeeds mkswap /dev/mapper/secret
 	succeeds swapon /dev/mapper/secret
 	squeeze
-	for writer in 1 2; do
+	for writer in 1 2 3 4; do
 		contents $writer 80 >swapped$writer
 	done
-	for writer in 1 2; do
+	for writer in 1 2 3 4; do
 		contents $writer 80 | cmp - swapped$writer || die "file $writer differs"
 	done
-	[ "$(counter pswpin)" -gt 500 ] || die "there was too little swapping"
 	rm swapped?
 	release
 	succeeds swapoff /dev/mapper/secret
 	succeeds dmsetup remove secret
+	[ "$(counter pswpin)" -gt 500 ] || die "only $(counter pswpin) pages came back from swap"
 }
 
 test_loop() {

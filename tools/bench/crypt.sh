@@ -5,8 +5,13 @@
 export DM_DISABLE_UDEV=1
 declare -A crypt_devices
 
+# Even when it succeeds, dmsetup remarks that the guest has no semaphores.
+mapper() {
+	dmsetup "$@" 2>/tmp/dmsetup || ! cat /tmp/dmsetup >&2
+}
+
 end_crypt() {
-	dmsetup --noudevsync remove_all
+	mapper remove_all
 	rmmod crypt_local crypt_plain bio_load
 }
 
@@ -17,8 +22,7 @@ crypt() {
 	if [ -z "${crypt_devices[$name]-}" ]; then
 		[ "$2" != - ] || option=
 		[ "$3" = null ] || cipher="aes-xts-plain64 $(sha512sum </dev/null | cut -c 1-128)"
-		dmsetup --noudevsync create "$name" \
-			--table "0 $(blockdev --getsz /dev/ram0) $1 $cipher 0 /dev/ram0 0 $option"
+		mapper create "$name" --table "0 $(blockdev --getsz /dev/ram0) $1 $cipher 0 /dev/ram0 0 $option"
 		crypt_devices[$name]=/dev/mapper/$name
 	fi
 	echo "${crypt_devices[$name]} ${*:4}" >/sys/module/bio_load/parameters/run
