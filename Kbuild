@@ -20,7 +20,7 @@ kpool-in-pool := lookup slots credit member admit balance subscribe elastic stea
 	timers delayed cancel future group for_each config stats workers watchdog monitor \
 	lifecycle pool registry system
 kpool-in-sysfs := settings counters sysfs
-kpool-in-dev := spares submitter client cookies request sweep op_table op_help submit collect manage \
+kpool-in-dev := spares submitter client cookies time_limit request sweep op_table op_help submit collect manage \
 	workers file ioctl
 kpool-in-ops := load hash ops
 

@@ -21,7 +21,16 @@ static inline void kpool_hrtimer_setup(struct hrtimer *timer,
 	timer->function = function;
 }
 
+static inline void kpool_hrtimer_setup_on_stack(struct hrtimer *timer,
+						enum hrtimer_restart (*function)(struct hrtimer *),
+						clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init_on_stack(timer, clock, mode);
+	timer->function = function;
+}
+
 #define hrtimer_setup kpool_hrtimer_setup
+#define hrtimer_setup_on_stack kpool_hrtimer_setup_on_stack
 #endif
 
 /* The member of struct platform_driver that takes a remove() with no result. */

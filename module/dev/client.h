@@ -28,6 +28,7 @@
 #include <linux/percpu-refcount.h>
 #include <linux/poll.h>
 #include <linux/rbtree.h>
+#include <linux/sched.h>
 #include <linux/spinlock.h>
 
 #include "../core/spin.h"
@@ -89,6 +90,7 @@ struct kpool_req {
 	struct kpool_submitter *submitter;	/* I */
 	struct kpool_op_entry *entry;	/* I; once it ends, only an address */
 	int result;			/* O */
+	u32 time_limit_ms;		/* I: its own, or 0 */
 	bool detached;			/* I */
 	bool ran;			/* O */
 	bool ended;			/* P: posted; read without it, as a hint */
@@ -183,15 +185,16 @@ static inline bool kpool_client_hung_up(struct kpool_client *client)
 }
 
 /* These two need the client's lock. */
-static inline bool kpool_client_fits(const struct kpool_client *client, unsigned int bytes)
+static inline bool kpool_client_fits(const struct kpool_client *client, unsigned int count,
+				     unsigned int bytes)
 {
-	return client->nr_held < KPOOL_MAX_REQUESTS &&
+	return client->nr_held + count <= KPOOL_MAX_REQUESTS &&
 	       client->bytes_held + bytes <= KPOOL_MAX_BYTES;
 }
 
 static inline bool kpool_client_fits_any(const struct kpool_client *client)
 {
-	return kpool_client_fits(client, KPOOL_MAX_INPUT + KPOOL_MAX_OUTPUT);
+	return kpool_client_fits(client, 1, KPOOL_MAX_INPUT + KPOOL_MAX_OUTPUT);
 }
 
 /*
@@ -216,6 +219,17 @@ static inline void kpool_announce(struct kpool_client *client, unsigned int coun
 	}
 	if (!before)
 		kpool_wake_pollers(client, EPOLLIN | EPOLLRDNORM);
+}
+
+/*
+ * End the interruptible sleep of a process that waits for room, or runs a request
+ * itself. This is no signal, and the flag is gone once the process returns to user
+ * space; but until then it also ends the rest of that batch, with -EINTR.
+ */
+static inline void kpool_nudge(struct task_struct *thread)
+{
+	set_tsk_thread_flag(thread, TIF_NOTIFY_SIGNAL);
+	wake_up_process(thread);
 }
 
 /* Each file calls only those above it. */
@@ -263,6 +277,9 @@ extern struct mutex kpool_clients_mutex;
 extern struct list_head kpool_clients;	/* G: every attached client */
 struct kpool_client *kpool_client_alloc(const struct file_operations *fops);
 void kpool_client_free(struct kpool_client *client);
+
+/* time_limit.c */
+int kpool_run_limited(struct kpool_req *req, unsigned int limit_ms);
 
 /* request.c */
 int kpool_req_run(struct kpool_task *task);

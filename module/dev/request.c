@@ -14,6 +14,7 @@ int kpool_req_run(struct kpool_task *task)
 	struct kpool_req *req = container_of(task, struct kpool_req, base.task);
 	const struct kpool_identity *submitter = &req->submitter->id;
 	const struct kpool_op *op = req->entry->op;
+	unsigned int limit_ms = req->time_limit_ms;
 	bool does_io = req->job.file;
 	struct mem_cgroup *memcg;
 	const struct cred *cred;
@@ -25,7 +26,7 @@ int kpool_req_run(struct kpool_task *task)
 	if (does_io)
 		kthread_associate_blkcg(submitter->blkcg);
 
-	result = op->run(&req->job);
+	result = unlikely(limit_ms) ? kpool_run_limited(req, limit_ms) : op->run(&req->job);
 
 	if (does_io)
 		kthread_associate_blkcg(NULL);

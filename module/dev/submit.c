@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Submitting a batch: from a program's array to the pool, one request at a time. */
+/* Submitting a batch: from a program's array to the pool. */
 
 #include <linux/file.h>
 #include <linux/sched/signal.h>
@@ -9,8 +9,9 @@
 #include "client.h"
 #include "sized.h"
 
-/* Requests copied from user space at once. */
+/* Requests copied from user space at once, and offered to the pool together. */
 #define KPOOL_SUBMIT_CHUNK	16
+#define KPOOL_REQUEST_PRIORITY	(KPOOL_REQUEST_LOW | KPOOL_REQUEST_HIGH)
 
 /* What one call keeps at hand, so that a request takes the client's lock only once. */
 struct kpool_batch {
@@ -56,8 +57,8 @@ static void kpool_batch_end(struct kpool_batch *batch)
 	kpool_req_free_all(&batch->spares);
 }
 
-static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, u32 op, u32 output_max,
-					 u32 input_len)
+static __always_inline struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, u32 op,
+							 u32 output_max, u32 input_len)
 {
 	size_t size = sizeof(struct kpool_req) + ALIGN(output_max, 8) + input_len;
 	struct kpool_req *req;
@@ -73,18 +74,40 @@ static struct kpool_req *kpool_req_alloc(struct kpool_batch *batch, u32 op, u32 
 	return kpool_req_new(max_t(size_t, size, KPOOL_SPARE_SIZE));
 }
 
-/*
- * A page fault can take for ever, so the input is copied before there is a hold on
- * the operation that would keep its module from unloading.
- */
-static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
-					  const struct kpool_request *request)
+static void kpool_req_unused(struct kpool_batch *batch, struct kpool_req *req)
 {
+	if (req->size == KPOOL_SPARE_SIZE) {
+		list_add(&req->link, &batch->spares);
+		batch->nr_spares++;
+	} else {
+		kvfree(req);
+	}
+}
+
+static int kpool_copy_input(void *to, const struct kpool_request *request, bool may_fault)
+{
+	const void __user *from = u64_to_user_ptr(request->input);
+
+	if (!may_fault)
+		return copy_from_user_nofault(to, from, request->input_len);
+	return copy_from_user(to, from, request->input_len) ? -EFAULT : 0;
+}
+
+/*
+ * A page fault can take for ever, so @may_fault only while there is no hold on an
+ * operation that would keep its module from unloading.
+ */
+static __always_inline struct kpool_req *kpool_req_create(struct kpool_batch *batch,
+							  const struct kpool_request *request,
+							  bool may_fault)
+{
+	u32 priority = request->flags & KPOOL_REQUEST_PRIORITY;
 	u32 output_max = request->output_max;
 	struct kpool_req *req;
 	void *input;
 
-	if ((request->flags & ~KPOOL_REQUEST_DETACHED) || request->reserved)
+	if ((request->flags & ~(KPOOL_REQUEST_DETACHED | KPOOL_REQUEST_PRIORITY)) ||
+	    priority == KPOOL_REQUEST_PRIORITY)
 		return ERR_PTR(-EINVAL);
 	if (request->input_len > KPOOL_MAX_INPUT || output_max > KPOOL_MAX_OUTPUT)
 		return ERR_PTR(-EMSGSIZE);
@@ -95,16 +118,19 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	if (!req)
 		return ERR_PTR(-ENOMEM);
 	input = req->payload + ALIGN(output_max, 8);
-	if (request->input_len &&
-	    copy_from_user(input, u64_to_user_ptr(request->input), request->input_len)) {
+	if (request->input_len && kpool_copy_input(input, request, may_fault)) {
 		kvfree(req);
 		return ERR_PTR(-EFAULT);
 	}
 
 	kpool_labelled_task_init(&req->base, kpool_req_run, kpool_req_done);
+	if (unlikely(priority))
+		kpool_task_set_priority(&req->base.task, priority == KPOOL_REQUEST_LOW ?
+					KPOOL_PRIORITY_LOW : KPOOL_PRIORITY_HIGH);
 	req->client = batch->client;
 	req->submitter = batch->submitter;
 	req->cookie = request->cookie;
+	req->time_limit_ms = request->time_limit_ms;
 	req->bytes = request->input_len + output_max;
 	req->detached = request->flags & KPOOL_REQUEST_DETACHED;
 	req->cancelled = false;
@@ -122,7 +148,7 @@ static struct kpool_req *kpool_req_create(struct kpool_batch *batch,
 	return req;
 }
 
-static int kpool_job_prepare(struct kpool_req *req, int fd)
+static __always_inline int kpool_job_prepare(struct kpool_req *req, int fd)
 {
 	const struct kpool_op *op = req->entry->op;
 	struct kpool_job *job = &req->job;
@@ -143,8 +169,15 @@ static int kpool_job_prepare(struct kpool_req *req, int fd)
 	return op->prepare ? op->prepare(job) : 0;
 }
 
+/* Whether its requests can be prepared, and that undone, with no delay and no trace. */
+static bool kpool_op_is_plain(const struct kpool_op *op)
+{
+	return !op->prepare && !op->release && !(op->flags & KPOOL_OP_NEEDS_FILE);
+}
+
 /* On success, kpool_req_release() must follow. */
-static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *request)
+static __always_inline int kpool_req_prepare(struct kpool_req *req,
+					     const struct kpool_request *request, bool plain_only)
 {
 	int err;
 
@@ -153,7 +186,8 @@ static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *
 		return -ENOENT;
 	req->base.what = req->entry->op->name;
 	req->base.origin = &req->submitter->origin;
-	err = kpool_job_prepare(req, request->fd);
+	err = plain_only && !kpool_op_is_plain(req->entry->op) ? -EAGAIN :
+	      kpool_job_prepare(req, request->fd);
 	if (unlikely(err)) {
 		if (req->job.file)
 			fput(req->job.file);
@@ -163,28 +197,41 @@ static int kpool_req_prepare(struct kpool_req *req, const struct kpool_request *
 }
 
 /*
- * Put a prepared request in flight. An operation that leaves is marked first and
- * then swept for under this lock, so either we see the mark or it sees the request.
+ * Under the client's lock: why @req cannot go in flight, behind @ahead more requests with
+ * @bytes in all. An operation that leaves is marked first and then swept for under that
+ * lock, so either we see the mark or it sees the request.
  */
+static __always_inline int kpool_req_check(struct kpool_batch *batch, const struct kpool_req *req,
+					   unsigned int ahead, unsigned int bytes)
+{
+	if (unlikely(READ_ONCE(req->entry->leaving)))
+		return -ENOENT;
+	if (unlikely(!kpool_client_fits(batch->client, ahead + 1, bytes)))
+		return -EBUSY;
+	/* Or it would interrupt each remaining request that ran in the caller. */
+	return unlikely(signal_pending(current)) && batch->may_wait ? -EINTR : 0;
+}
+
+/* Under the client's lock. */
+static __always_inline void kpool_req_hold(struct kpool_client *client, struct kpool_req *req)
+{
+	list_add_tail(&req->link, &client->held);
+	client->nr_launched++;
+	client->nr_held++;
+	client->bytes_held += req->bytes;
+	req->submitter->users++;
+}
+
+/* Put a prepared request in flight. */
 static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 {
 	struct kpool_client *client = req->client;
-	int err = 0;
+	int err;
 
 	spin_lock(&client->lock);
-	if (unlikely(READ_ONCE(req->entry->leaving))) {
-		err = -ENOENT;
-	} else if (unlikely(!kpool_client_fits(client, req->bytes))) {
-		err = -EBUSY;
-	} else if (unlikely(signal_pending(current)) && batch->may_wait) {
-		/* Or it would interrupt each remaining request that ran in the caller. */
-		err = -EINTR;
-	} else {
-		list_add_tail(&req->link, &client->held);
-		client->nr_launched++;
-		client->nr_held++;
-		client->bytes_held += req->bytes;
-		req->submitter->users++;
+	err = kpool_req_check(batch, req, 0, req->bytes);
+	if (likely(!err)) {
+		kpool_req_hold(client, req);
 		batch->caller.entry = req->entry;
 		batch->caller.cookie = req->cookie;
 		WRITE_ONCE(batch->caller.in_pool, batch->may_wait);
@@ -210,12 +257,12 @@ static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_submit_one(struct kpool_batch *batch, const struct kpool_request *request)
 {
-	struct kpool_req *req = kpool_req_create(batch, request);
+	struct kpool_req *req = kpool_req_create(batch, request, true);
 	int err;
 
 	if (IS_ERR(req))
 		return PTR_ERR(req);
-	err = kpool_req_prepare(req, request);
+	err = kpool_req_prepare(req, request, false);
 	if (unlikely(err))
 		goto free;
 	err = kpool_req_launch(batch, req);
@@ -228,6 +275,69 @@ release:
 free:
 	kvfree(req);
 	return err;
+}
+
+static struct kpool_req *kpool_req_of(struct kpool_task *task)
+{
+	return container_of(task, struct kpool_req, base.task);
+}
+
+/* Prepare the first of @requests, as far as they are small and plain. Returns how many. */
+static u32 kpool_prepare_plain(struct kpool_batch *batch, const struct kpool_request *requests,
+			       u32 count, struct kpool_task **tasks)
+{
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		struct kpool_req *req;
+
+		if ((requests[i].input_len | requests[i].output_max) >= KPOOL_LARGE_OUTPUT)
+			break;
+		req = kpool_req_create(batch, &requests[i], false);
+		if (IS_ERR(req))
+			break;
+		if (kpool_req_prepare(req, &requests[i], true)) {
+			kpool_req_unused(batch, req);
+			break;
+		}
+		tasks[i] = &req->base.task;
+	}
+	return i;
+}
+
+/*
+ * Have the pool take the first of @requests in one go, and return how many it did. The next
+ * one needs a decision or has a fault, which is for kpool_submit_one() to find: until then
+ * no cancel sees it, and it holds nothing.
+ */
+static noinline u32 kpool_submit_many(struct kpool_batch *batch,
+				      const struct kpool_request *requests, u32 count)
+{
+	struct kpool_task *tasks[KPOOL_SUBMIT_CHUNK];
+	struct kpool_client *client = batch->client;
+	u32 taken, bytes = 0, i;
+
+	count = kpool_prepare_plain(batch, requests, count, tasks);
+	if (!count)
+		return 0;
+
+	/* Those that are taken may end at once, but cannot be retired without this lock. */
+	spin_lock(&client->lock);
+	for (i = 0; i < count; i++) {
+		bytes += kpool_req_of(tasks[i])->bytes;
+		if (kpool_req_check(batch, kpool_req_of(tasks[i]), i, bytes))
+			break;
+	}
+	taken = kpool_offer(client->pool, tasks, i);
+	for (i = 0; i < taken; i++)
+		kpool_req_hold(client, kpool_req_of(tasks[i]));
+	spin_unlock(&client->lock);
+
+	for (; i < count; i++) {
+		kpool_req_release(kpool_req_of(tasks[i]));
+		kpool_req_unused(batch, kpool_req_of(tasks[i]));
+	}
+	return taken;
 }
 
 /* Read up to *@count of the next requests. *@count becomes how many arrived whole. */
@@ -254,7 +364,9 @@ static int kpool_submit_chunk(struct kpool_batch *batch, struct kpool_execute *a
 	struct kpool_request requests[KPOOL_SUBMIT_CHUNK];
 	int read_err = kpool_read_requests(args, requests, &count);
 
-	for (i = 0; i < count; i++) {
+	i = count > 1 ? kpool_submit_many(batch, requests, count) : 0;
+	args->submitted += i;
+	for (; i < count; i++) {
 		int err = kpool_submit_one(batch, &requests[i]);
 
 		if (unlikely(err))

@@ -46,17 +46,6 @@ static struct kpool_req *kpool_sweep_next(struct kpool_client *client,
 }
 
 /*
- * End the interruptible sleep of a process that waits for room, or runs a request
- * itself. This is no signal, and the flag is gone once the process returns to user
- * space; but until then it also ends the rest of that batch, with -EINTR.
- */
-static void kpool_nudge(struct task_struct *thread)
-{
-	set_tsk_thread_flag(thread, TIF_NOTIFY_SIGNAL);
-	wake_up_process(thread);
-}
-
-/*
  * Disabling a task, unlike cancelling it, also stops one that the pool has not
  * accepted yet. Cancels go newest first, and interrupts come last, so that no worker
  * is set free to begin a request that is about to be cancelled.

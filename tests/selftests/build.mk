@@ -4,7 +4,7 @@ include tests/selftests/tools.mk
 
 # The tests of /dev/kpool. system_test and abi_test_32 need what the minimal kernel lacks.
 DEV_TESTS := $(addprefix $(O)/tests/selftests/,abi_test execute_test hash_test ioctl_fuzz \
-	limits_test manage_test op_test system_test wait_test)
+	limits_test manage_test op_test request_test system_test wait_test)
 DEV_TEST_32 := $(O)/tests/selftests/abi_test_32
 DEV_TEST_HEADERS := tests/selftests/kpool_test.h tests/selftests/hash_test.h uapi/linux/kpool.h
 

@@ -93,8 +93,8 @@ TEST_F(pool, bad_request_stops_the_batch)
 	} cases[] = {
 		{ { .op = 0 }, -ENOENT },
 		{ { .op = UINT32_MAX, .output_max = 8 }, -ENOENT },
-		{ { .op = KPOOL_OP_NOP, .flags = 2 }, -EINVAL },
-		{ { .op = KPOOL_OP_NOP, .reserved = 1 }, -EINVAL },
+		{ { .op = KPOOL_OP_NOP, .flags = 8 }, -EINVAL },
+		{ { .op = KPOOL_OP_NOP, .flags = KPOOL_REQUEST_LOW | KPOOL_REQUEST_HIGH }, -EINVAL },
 		{ { .op = KPOOL_OP_NOP, .input_len = KPOOL_MAX_INPUT + 1 }, -EMSGSIZE },
 		{ { .op = KPOOL_OP_NOP, .output_max = KPOOL_MAX_OUTPUT + 1 }, -EMSGSIZE },
 		{ timed(0, KPOOL_OP_NOP, &forever), -EMSGSIZE },

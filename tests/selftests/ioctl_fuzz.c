@@ -89,10 +89,13 @@ static void make_request(struct kpool_request *request, struct kpool_hash_input 
 {
 	static const char *const algorithms[] = { "sha256", "sha256", "md5", "hmac(md5)", "" };
 
-	*input = (struct kpool_hash_input){ below(4) ? below(100000) : forever, number() % 65536, "" };
+	*input = (struct kpool_hash_input){ 0, number() % 65536, "" };
+	/* Also a time to sleep or spin, some of them near the time limit. */
+	input->offset = !below(4) ? forever : below(100000) + !below(8) * (MS - 100000);
 	strcpy(input->algorithm, PICK(algorithms));
 	*request = (struct kpool_request){
-		.cookie = below(4), .op = PICK(ops), .fd = PICK(victims), .flags = !below(8),
+		.cookie = below(4), .op = PICK(ops), .fd = PICK(victims),
+		.flags = !below(8) + below(3) * KPOOL_REQUEST_LOW, .time_limit_ms = !below(3),
 		.output_max = below(4) ? 64 : below(2) ? 4096 : number(),
 	};
 	if (request->op == KPOOL_OP_SLEEP || request->op == KPOOL_OP_SPIN)
@@ -137,7 +140,7 @@ static void fuzz_execute(int slot)
 	REQUIRE((args.submitted == args.nr_requests) == !args.submit_error);
 	COUNT(requests_taken, args.submitted);
 	for (i = 0; i < args.submitted; i++)
-		files[slot].owed += !requests[i * stride].flags;
+		files[slot].owed += !(requests[i * stride].flags & KPOOL_REQUEST_DETACHED);
 	for (i = 0; i < args.collected * stride; i++)
 		REQUIRE(done[i].result > -512 && (done[i].result >= 0 || !done[i].output_len));
 	files[slot].owed -= args.collected;

@@ -95,6 +95,8 @@ test_misuse_exits_2() {
 	gives 2 "kpoolctl: unknown command 'lsit'*--help*" kpoolctl lsit
 	gives 2 "kpoolctl: unknown option '--jsn'*kpoolctl list --help*" kpoolctl list --jsn
 	gives 2 "*unknown column 'size'*" kpoolctl list -o name,size
+	gives 2 "*--priority must be low, normal or high, not 'top'*" kpoolctl submit a nop --priority top
+	gives 2 '*--time-limit must be*1ms to 24d*' kpoolctl submit a nop --time-limit 0
 	gives 2 '*--max needs a value*' kpoolctl create a --max
 	gives 2 '*--eager takes no value*' kpoolctl create a --eager=0
 	gives 2 '*expected NAME OP*' kpoolctl submit default

@@ -50,6 +50,11 @@ static void make_request(struct session *s, unsigned int cookie)
 		kpool_prep_nop(request, cookie);
 	if (one_in(16))
 		request->flags |= KPOOL_REQUEST_DETACHED;
+	kpool_set_priority(request, one_in(2) ? KPOOL_NORMAL : one_in(2) ? KPOOL_LOW : KPOOL_HIGH);
+	/* Some sleeps end just as their time is up. */
+	request->time_limit_ms = one_in(3);
+	if (!kind && one_in(2))
+		s->ns[cookie] = 900000 + below(110000);
 }
 
 static void check_completion(struct session *s, const struct kpool_completion *c)
@@ -65,7 +70,9 @@ static void check_completion(struct session *s, const struct kpool_completion *c
 	shared->completed++;
 
 	if (c->result) {
-		check(c->result == -ECANCELED || c->result == -ENOBUFS || c->result == -EINTR,
+		shared->timeouts += c->result == -ETIMEDOUT;
+		check(c->result == -ECANCELED || c->result == -ENOBUFS || c->result == -EINTR ||
+		      (c->result == -ETIMEDOUT && request->time_limit_ms),
 		      "operation %u gave %d", request->op, c->result);
 		check(!c->output_len, "output from a request that failed");
 	} else if (request->op == KPOOL_OP_HASH) {

@@ -256,7 +256,8 @@ int main(int argc, char **argv)
 	unlink(HASHED_FILE);
 	printf("# partner: taken=%lu completed=%lu cancels=%lu kills=%lu sysfs_reads=%lu",
 	       shared->taken, shared->completed, shared->cancels, shared->kills, shared->snapshots);
-	printf(" sysfs_writes=%lu destroys=%lu stale_files=%lu\n", shared->writes, shared->destroys,
+	printf(" sysfs_writes=%lu destroys=%lu stale_files=%lu", shared->writes, shared->destroys,
 	       shared->stale_files);
+	printf(" timeouts=%lu\n", shared->timeouts);
 	return !good;
 }

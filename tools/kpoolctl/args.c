@@ -117,3 +117,10 @@ uint64_t duration_value(const char *what, const char *text, uint64_t min_ns, uin
 		       format_duration(min_ns).str, format_duration(max_ns).str, quote(text));
 	return ns;
 }
+
+uint32_t time_limit_value(const char *text)
+{
+	if (same_word(text, "none"))
+		return 0;
+	return howmany(duration_value("--time-limit", text, NSEC_PER_MSEC, MAX_TIME_NS), NSEC_PER_MSEC);
+}

@@ -20,6 +20,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(string, first) __attribute((format(printf, string, first)))
 #define EXIT_MISUSE 2
+/* For times that the kernel keeps as milliseconds. */
+#define MAX_TIME_NS (24 * 86400 * NSEC_PER_SEC)
 
 struct command {
 	const char *name;
@@ -61,6 +63,8 @@ char **operands_only(int argc, char **argv, int min, int max);
 const char *pool_name(const char *text);
 uint64_t number_value(const char *what, const char *text, uint64_t min, uint64_t max);
 uint64_t duration_value(const char *what, const char *text, uint64_t min_ns, uint64_t max_ns);
+/* In milliseconds, or 0 for none. */
+uint32_t time_limit_value(const char *text);
 
 /* pool.c: reaching pools. What fails says what to do about it. */
 

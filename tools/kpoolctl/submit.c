@@ -13,12 +13,14 @@
 #define BATCH		256
 #define MAX_ERRNO	4095
 
-enum { OPT_RAW = FIRST_LONG_OPTION };
+enum { OPT_RAW = FIRST_LONG_OPTION, OPT_PRIORITY, OPT_TIME_LIMIT };
 
 struct run {
 	const char *pool, *argument, *input_path, *file_path;
 	uint64_t count;
 	bool detach, wait;
+	enum kpool_request_priority priority;
+	uint32_t time_limit_ms;
 	enum style style;
 
 	int fd;
@@ -110,6 +112,8 @@ static void prepare(struct run *run, const char *op)
 	if (run->file_path)
 		request.fd = open_for_operation(run->file_path);
 	request.flags = run->detach ? KPOOL_REQUEST_DETACHED : 0;
+	request.time_limit_ms = run->time_limit_ms;
+	kpool_set_priority(&request, run->priority);
 	for (int i = 0; i < BATCH; i++)
 		run->requests[i] = request;
 }
@@ -208,6 +212,8 @@ static bool report_all(const struct run *run)
 			failed |= report(run, count, "cancelled", "");
 		else if (error == EINTR)
 			failed |= report(run, count, "interrupted", "");
+		else if (error == ETIMEDOUT)
+			failed |= report(run, count, "timed out", "");
 		else if (count)
 			failed |= report(run, count, "failed: ", strerror(error));
 	}
@@ -219,6 +225,17 @@ static void choose_style(struct run *run, enum style style)
 	if (run->style != STYLE_PLAIN && run->style != style)
 		misuse("give only one of --raw, --verbose and --json");
 	run->style = style;
+}
+
+static enum kpool_request_priority priority_value(const char *text)
+{
+	if (same_word(text, "low"))
+		return KPOOL_LOW;
+	if (same_word(text, "high"))
+		return KPOOL_HIGH;
+	if (!same_word(text, "normal"))
+		misuse("--priority must be low, normal or high, not %s", quote(text));
+	return KPOOL_NORMAL;
 }
 
 static int submit(int argc, char **argv)
@@ -235,6 +252,10 @@ static int submit(int argc, char **argv)
 			run.input_path = optarg;
 		else if (option == 'f')
 			run.file_path = optarg;
+		else if (option == OPT_PRIORITY)
+			run.priority = priority_value(optarg);
+		else if (option == OPT_TIME_LIMIT)
+			run.time_limit_ms = time_limit_value(optarg);
 		else if (option == OPT_RAW)
 			choose_style(&run, STYLE_RAW);
 		else if (option == 'v' || option == 'J')
@@ -269,6 +290,8 @@ const struct command submit_command = {
 	.options = OPTIONS({ "count", required_argument, NULL, 'c' },
 			   { "detach", no_argument, NULL, 'd' },
 			   { "wait", no_argument, NULL, 'w' },
+			   { "priority", required_argument, NULL, OPT_PRIORITY },
+			   { "time-limit", required_argument, NULL, OPT_TIME_LIMIT },
 			   { "input", required_argument, NULL, 'i' },
 			   { "file", required_argument, NULL, 'f' },
 			   { "verbose", no_argument, NULL, 'v' },
@@ -278,6 +301,8 @@ const struct command submit_command = {
 	" -c, --count N         submit N requests: 1 to 1000000000\n"
 	" -d, --detach          return once they are accepted, and leave them running\n"
 	" -w, --wait            wait for room in a saturated pool, whatever its policy\n"
+	"     --priority LEVEL  their place in the queue: low, normal or high\n"
+	"     --time-limit TIME interrupt each one that runs this long: 1ms to 24d, or none\n"
 	" -i, --input FILE      take the input from FILE; - for standard input\n"
 	" -f, --file FILE       the file for an operation that needs one\n"
 	" -v, --verbose         print a line for each request, with its result and output\n"

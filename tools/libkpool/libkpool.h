@@ -52,6 +52,19 @@ KPOOL_SIZED inline void kpool_prep_spin(struct kpool_request *request, uint64_t 
 KPOOL_SIZED inline void kpool_prep_hash(struct kpool_request *request, uint64_t cookie, int file,
 					const struct kpool_hash_input *input);
 
+enum kpool_request_priority {
+	KPOOL_LOW = KPOOL_REQUEST_LOW,
+	KPOOL_NORMAL = 0,
+	KPOOL_HIGH = KPOOL_REQUEST_HIGH,
+};
+
+/* For a request that has been prepared. */
+static inline void kpool_set_priority(struct kpool_request *request,
+				      enum kpool_request_priority priority)
+{
+	request->flags = (request->flags & ~(KPOOL_REQUEST_LOW | KPOOL_REQUEST_HIGH)) | priority;
+}
+
 /*
  * Returns how many requests were taken, or if none was, the reason. Unless NULL,
  * @stop gets 0 or the reason why the next one was not taken. @flags is 0,

@@ -124,6 +124,9 @@ struct kpool_attach {
 
 /* The request posts no completion, and goes on after the last close. */
 #define KPOOL_REQUEST_DETACHED	(1U << 0)
+/* Its priority in the queue: one of these, or neither for the normal one. */
+#define KPOOL_REQUEST_LOW	(1U << 1)
+#define KPOOL_REQUEST_HIGH	(1U << 2)
 
 /**
  * struct kpool_request - one operation to execute
@@ -135,8 +138,9 @@ struct kpool_attach {
  * @op: the operation: %KPOOL_OP_NOP and its kin, or an id from KPOOL_IOC_GET_OP
  * @fd: the file, for an operation with %KPOOL_OP_NEEDS_FILE, and else ignored.
  *	It is pinned at submit, so the descriptor may be closed at once.
- * @flags: %KPOOL_REQUEST_DETACHED, or 0
- * @reserved: 0
+ * @flags: %KPOOL_REQUEST_DETACHED; %KPOOL_REQUEST_LOW or %KPOOL_REQUEST_HIGH
+ * @time_limit_ms: the longest that it may run, or 0. Its pool may have a shorter limit.
+ * @reserved: another name for @time_limit_ms
  */
 struct kpool_request {
 	__aligned_u64 cookie;
@@ -146,7 +150,10 @@ struct kpool_request {
 	__u32 op;
 	__s32 fd;
 	__u32 flags;
-	__u32 reserved;
+	union {
+		__u32 time_limit_ms;
+		__u32 reserved;
+	};
 };
 
 /**
@@ -155,7 +162,8 @@ struct kpool_request {
  * @output: address of its output, within the collecting call's buffer; 0 with none
  * @output_len: the output's length; 0 when @result is negative
  * @result: what the operation returned (-EINTR if an interrupt ended it),
- *	-ECANCELED (it never ran) or -ENOBUFS (the pool's policy discarded it)
+ *	-ETIMEDOUT (it passed its time limit), -ECANCELED (it never ran) or -ENOBUFS
+ *	(the pool's policy discarded it)
  *
  * Each request that was taken and is not detached has exactly one.
  */
