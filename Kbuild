@@ -14,14 +14,14 @@ subdir-ccflags-$(CONFIG_KPOOL_OPS) += -DCONFIG_KPOOL_OPS=1
 ccflags-y := -D'pr_fmt(fmt)="kpool: " fmt'
 
 # Each object uses only those before it; tools/lint checks that none is in a loop.
-kpool-in-core := debug task times spin busy queue wait flush idle threads attr context trace shard run \
-	worker manager
+kpool-in-core := debug task times spin busy queue wait flush idle threads anchor attr context trace \
+	shard run worker manager
 kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \
 	timers delayed cancel future group for_each config stats workers watchdog monitor \
-	lifecycle pool registry system
+	lifecycle pool totals tenants registry system
 kpool-in-sysfs := settings counters sysfs
-kpool-in-dev := spares submitter client cookies time_limit request sweep op_table op_help submit collect manage \
-	workers file ioctl
+kpool-in-dev := spares submitter client seat cookies time_limit request sweep op_table op_help \
+	submit collect settings manage workers file ioctl
 kpool-in-ops := load hash ops
 
 kpool-objects = $(patsubst %,module/$(1)/%.o,$(kpool-in-$(1)))

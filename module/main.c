@@ -6,6 +6,7 @@
 
 #include "dev/dev.h"
 #include "ops/ops.h"
+#include "pool/tenants.h"
 #include "sysfs/sysfs.h"
 
 #define KPOOL_AUTO	(-1)
@@ -16,11 +17,11 @@ MODULE_PARM_DESC(core_size, "Core workers of the pool 'default', 0 to max_size (
 
 static int max_size = KPOOL_AUTO;
 module_param(max_size, int, 0444);
-MODULE_PARM_DESC(max_size, "Its most workers, 1 to 4096 (default: four for each CPU, at least 16)");
+MODULE_PARM_DESC(max_size, "Its most workers for each tenant, 1 to 4096 (default: four for each CPU, at least 16)");
 
 static unsigned int queue_capacity = 1024;
 module_param(queue_capacity, uint, 0444);
-MODULE_PARM_DESC(queue_capacity, "Tasks that may wait in it, 0 to 16777216 (default: 1024)");
+MODULE_PARM_DESC(queue_capacity, "Tasks of each tenant that may wait in it, 0 to 16777216 (default: 1024)");
 
 static unsigned int keep_alive_ms = 60000;
 module_param(keep_alive_ms, uint, 0444);
@@ -72,16 +73,21 @@ static int __init kpool_init(void)
 	if (err)
 		goto exit_registry;
 	default_pool = kpool_create_default();
-	err = PTR_ERR_OR_ZERO(default_pool) ?: kpool_ops_init();
+	err = PTR_ERR_OR_ZERO(default_pool) ?: kpool_tenants_init(default_pool);
 	if (err)
 		goto exit_system;
-	err = kpool_dev_init(default_pool);
+	err = kpool_ops_init();
+	if (err)
+		goto exit_tenants;
+	err = kpool_dev_init();
 	if (err)
 		goto exit_ops;
 	return 0;
 
 exit_ops:
 	kpool_ops_exit();
+exit_tenants:
+	kpool_tenants_exit();
 exit_system:
 	kpool_system_exit();
 exit_registry:
@@ -96,6 +102,7 @@ static void __exit kpool_exit(void)
 {
 	kpool_dev_exit();
 	kpool_ops_exit();
+	kpool_tenants_exit();
 	kpool_system_exit();
 	kpool_registry_exit();
 	kpool_sysfs_exit();

@@ -26,6 +26,7 @@ int kpool_attrs_init(struct kpool_attrs *attrs)
 
 void kpool_attrs_free(struct kpool_attrs *attrs)
 {
+	kpool_anchor_free(attrs->anchor);
 	free_cpumask_var(attrs->usable);
 	free_cpumask_var(attrs->cpus);
 }
@@ -99,8 +100,12 @@ static void kpool_choose_cpus(struct kpool_attrs *attrs, struct kpool_attr *attr
 {
 	bool pinned = attr->cpu >= 0 && kpool_cpu_usable(attrs, attr->cpu) &&
 		      kpool_cpu_stays(attr->cpu);
+	const struct cpumask *cpuset = attrs->anchor ? &attrs->anchor->thread->cpus_mask : NULL;
 
-	kpool_copy_mask(attr->cpus, pinned ? cpumask_of(attr->cpu) : attrs->usable);
+	if (!cpuset)
+		kpool_copy_mask(attr->cpus, pinned ? cpumask_of(attr->cpu) : attrs->usable);
+	else if (!data_race(cpumask_and(attr->cpus, attrs->usable, cpuset)))	/* as in kpool_copy_mask() */
+		kpool_copy_mask(attr->cpus, cpuset);
 }
 
 /* Give a worker the pool's attributes: KPOOL_SET_PRIORITY, KPOOL_SET_CPUMASK. */
@@ -143,14 +148,20 @@ void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
 	spin_unlock(&attrs->lock);
 }
 
-/* A cpuset partition changes the masks of all kernel threads alike, kthreadd's too. */
+/*
+ * A cpuset changes the masks of its threads in the order in which they came, the anchor's
+ * first. A partition changes those of all other kernel threads alike, kthreadd's too.
+ */
 static void kpool_follow_cpuset(struct kpool_attrs *attrs, struct kpool_attr *attr)
 {
 	spin_lock(&attrs->lock);
 	rcu_read_lock();
-	if (!attrs->bound && data_race(cpumask_equal(attr->cpus, attrs->usable) &&
-				       cpumask_equal(&current->cpus_mask,
-						     &rcu_dereference(current->real_parent)->cpus_mask)))
+	if (attrs->anchor)
+		kpool_choose_cpus(attrs, attr);
+	else if (!attrs->bound &&
+		 data_race(cpumask_equal(attr->cpus, attrs->usable) &&
+			   cpumask_equal(&current->cpus_mask,
+					 &rcu_dereference(current->real_parent)->cpus_mask)))
 		kpool_copy_mask(attr->cpus, &current->cpus_mask);
 	rcu_read_unlock();
 	spin_unlock(&attrs->lock);
@@ -167,5 +178,7 @@ void kpool_attr_restore(struct kpool_attrs *attrs, struct kpool_attr *attr)
 	for (tries = 0; tries < 2 && kpool_attr_differs(attr); tries++) {
 		kpool_set_priority(attr, current);
 		kpool_set_cpus(attr, current);
+		if (attrs->movable)
+			kpool_follow_cpuset(attrs, attr);
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Thread attributes: the priority and the CPUs of a pool's workers. */
+/* Thread attributes: the priority, the CPUs and the cgroup of a pool's workers. */
 #ifndef KPOOL_ATTR_H
 #define KPOOL_ATTR_H
 
@@ -7,6 +7,8 @@
 #include <linux/kpool.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
+
+#include "anchor.h"
 
 #define KPOOL_MEMALLOC_FLAGS	(PF_MEMALLOC | PF_MEMALLOC_NOFS | PF_MEMALLOC_NOIO | PF_MEMALLOC_PIN)
 
@@ -16,6 +18,8 @@ struct kpool_attrs {
 	int nice;
 	unsigned int rt_priority;
 	bool bound;			/* the pool, or each worker, has CPUs of its own */
+	bool movable;			/* constant: it may have an anchor */
+	struct kpool_anchor *anchor;	/* its cgroup; under the manager's ->moving too */
 	cpumask_var_t cpus;		/* those asked for, less the isolated ones */
 	cpumask_var_t usable;		/* what workers get; read without the lock too */
 	unsigned int nr_usable;		/* online ones; likewise */

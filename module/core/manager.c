@@ -37,6 +37,19 @@ static void kpool_grow_busy_tables(struct kpool_base *base)
 	}
 }
 
+/* Drivers' pools keep clear of this lock, under which cgroups allocate. */
+static void kpool_moving_lock(struct kpool_manager *manager)
+{
+	if (manager->base.attrs.movable)
+		mutex_lock(&manager->moving);
+}
+
+static void kpool_moving_unlock(struct kpool_manager *manager)
+{
+	if (manager->base.attrs.movable)
+		mutex_unlock(&manager->moving);
+}
+
 static void kpool_start_thread(struct kpool_manager *manager, struct kpool_shard *home,
 			       u32 generation)
 {
@@ -52,12 +65,16 @@ static void kpool_start_thread(struct kpool_manager *manager, struct kpool_shard
 	}
 	manager->next_id++;
 
+	kpool_moving_lock(manager);
+	if (base->attrs.anchor)
+		worker->error = kpool_anchor_pull(base->attrs.anchor, worker->context.run.thread);
 	/* Before it first runs, or a real-time worker would start behind all other load. */
 	mutex_lock(&manager->mutex);
 	list_add_tail(&worker->node, &manager->workers);
 	kpool_attr_apply(&base->attrs, &worker->attr, worker->context.run.thread,
 			 KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
 	mutex_unlock(&manager->mutex);
+	kpool_moving_unlock(manager);
 	wake_up_process(worker->context.run.thread);
 }
 
@@ -87,9 +104,11 @@ static void kpool_joiner(struct work_struct *work)
 	while ((link = kpool_thread_to_join(&base->threads))) {
 		struct kpool_worker *worker = list_entry(link, struct kpool_worker, exited);
 
+		kpool_moving_lock(manager);
 		mutex_lock(&manager->mutex);
 		list_del(&worker->node);
 		mutex_unlock(&manager->mutex);
+		kpool_moving_unlock(manager);
 		kpool_worker_destroy(worker);
 		kpool_thread_joined(&base->threads);
 		cond_resched();
@@ -110,6 +129,37 @@ void kpool_manager_apply(struct kpool_manager *manager, unsigned int fields)
 				 fields);
 		cond_resched();
 	}
+}
+
+/*
+ * Take all workers to *@anchor, which becomes the pool's, and leave its old one there. On an
+ * error, both stay as they were. Needs ->moving.
+ */
+int kpool_manager_move(struct kpool_manager *manager, struct kpool_anchor **anchor)
+{
+	struct kpool_attrs *attrs = &manager->base.attrs;
+	struct kpool_worker *worker;
+	int err = 0;
+
+	lockdep_assert_held(&manager->moving);
+	list_for_each_entry(worker, &manager->workers, node) {
+		err = kpool_anchor_pull(*anchor, worker->context.run.thread);
+		if (err)
+			break;
+	}
+	if (err) {
+		list_for_each_entry_continue_reverse(worker, &manager->workers, node)
+			kpool_anchor_pull(attrs->anchor, worker->context.run.thread);
+	} else {
+		spin_lock(&attrs->lock);
+		swap(attrs->anchor, *anchor);
+		spin_unlock(&attrs->lock);
+	}
+
+	mutex_lock(&manager->mutex);
+	kpool_manager_apply(manager, KPOOL_SET_CPUMASK);
+	mutex_unlock(&manager->mutex);
+	return err;
 }
 
 /* How many workers have a CPU or want one, up to @enough. The newest are the likeliest. */
@@ -147,6 +197,7 @@ static int kpool_follow_cpus(unsigned int cpu, struct hlist_node *node)
 void kpool_manager_init(struct kpool_manager *manager)
 {
 	mutex_init(&manager->mutex);
+	mutex_init(&manager->moving);
 	INIT_LIST_HEAD(&manager->workers);
 	kpool_threads_init(&manager->base.threads, kpool_starter, kpool_joiner);
 }
@@ -162,6 +213,9 @@ int kpool_manager_start(struct kpool_manager *manager)
 void kpool_manager_stop(struct kpool_manager *manager)
 {
 	kpool_threads_exit(&manager->base.threads);
+	kpool_moving_lock(manager);
+	kpool_anchor_lift(manager->base.attrs.anchor);
+	kpool_moving_unlock(manager);
 	cpuhp_state_remove_instance_nocalls(kpool_hotplug_state, &manager->hotplug);
 }
 

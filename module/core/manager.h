@@ -14,6 +14,8 @@ struct kpool_manager {
 	 * CPU hotplug lock. No worker takes it, and nothing allocates under it.
 	 */
 	struct mutex mutex;
+	/* Taken around that and the hotplug lock, to change the list or the cgroup of a movable pool. */
+	struct mutex moving;
 	struct list_head workers;
 	unsigned int next_id;		/* the starter's alone */
 	struct hlist_node hotplug;
@@ -26,6 +28,7 @@ void kpool_manager_init(struct kpool_manager *manager);
 int kpool_manager_start(struct kpool_manager *manager);
 void kpool_manager_stop(struct kpool_manager *manager);
 void kpool_manager_apply(struct kpool_manager *manager, unsigned int fields);
+int kpool_manager_move(struct kpool_manager *manager, struct kpool_anchor **anchor);
 unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned int enough);
 
 #endif /* KPOOL_MANAGER_H */

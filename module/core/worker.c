@@ -258,7 +258,7 @@ static int kpool_worker_main(struct kpool_context *context)
 {
 	struct kpool_worker *worker = container_of(context, struct kpool_worker, context);
 	struct kpool_base *base = context->base;
-	int err = kpool_worker_set_up(worker);
+	int err = worker->error ?: kpool_worker_set_up(worker);
 	typeof(base->hooks.worker_exit) hook;
 
 	if (err)
@@ -299,7 +299,7 @@ struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int 
 		return ERR_CAST(thread);
 	}
 	/* Only for the flag that it sets, which keeps cpusets from changing the real mask. */
-	if (READ_ONCE(base->attrs.bound))
+	if (READ_ONCE(base->attrs.bound) && !base->attrs.movable)
 		kthread_bind(thread, raw_smp_processor_id());
 
 	kpool_run_init(&worker->context.run, get_task_struct(thread), true);

@@ -15,6 +15,7 @@ struct kpool_worker {
 	struct kpool_attr attr;
 	int attention;			/* the last of the pool's that it paid */
 	u32 generation;			/* see kpool_threads_add_spare() */
+	int error;			/* why it could not join the pool's cgroup */
 	struct kpool_spin spin;
 	enum kpool_worker_state stage;	/* STARTING, IDLE (at work or not), EXITING */
 	struct list_head exited;

@@ -32,7 +32,7 @@
 #include <linux/spinlock.h>
 
 #include "../core/spin.h"
-#include "../pool/access.h"
+#include "../pool/tenants.h"
 
 /*
  * A registered operation. Each request holds a reference from before prepare until
@@ -55,6 +55,7 @@ struct kpool_identity {
 	struct pid *pid;
 	struct mem_cgroup *memcg;
 	struct cgroup_subsys_state *blkcg;
+	const void *cgroups;		/* but this, which is only an address */
 	u64 cgroup_id;
 };
 
@@ -66,6 +67,7 @@ struct kpool_identity {
 struct kpool_submitter {
 	struct kpool_identity id;	/* I */
 	u64 serial;			/* I: unique within the client */
+	bool is_tenant;			/* I: its requests go to a pool of its own */
 	unsigned int users;		/* C: the client, submit calls, and held requests */
 	struct kpool_origin origin;	/* I */
 };
@@ -124,6 +126,13 @@ struct kpool_caller {
 	bool in_pool;			/* set under C, cleared without: it is submitting that */
 };
 
+/* The tenant that a client has last submitted as. All under C. */
+struct kpool_seat {
+	struct kpool_tenant *tenant;	/* or NULL */
+	u64 serial;			/* of the submitter that it is for */
+	struct kpool_subscription relay;	/* on its pool's room */
+};
+
 /*
  * An open file. The file keeps it alive, and so do its requests in flight: it is
  * freed by whoever finds ->closed set and ->nr_held 0 under the lock. That can happen
@@ -142,6 +151,7 @@ struct kpool_client {
 	struct list_head large_spares;	/* C: latest first */
 	struct list_head callers;	/* C */
 	struct kpool_submitter *submitter;	/* C: the latest, or NULL */
+	struct kpool_seat seat;
 
 	spinlock_t post_lock ____cacheline_aligned_in_smp;	/* see P above */
 	unsigned int nr_ended;		/* P: ever */
@@ -278,6 +288,13 @@ extern struct list_head kpool_clients;	/* G: every attached client */
 struct kpool_client *kpool_client_alloc(const struct file_operations *fops);
 void kpool_client_free(struct kpool_client *client);
 
+/* seat.c */
+void kpool_seat_init(struct kpool_client *client);
+struct kpool_tenant *kpool_seat_take(struct kpool_client *client,
+				     const struct kpool_submitter *submitter);
+void kpool_seat_vacate(struct kpool_client *client);
+bool kpool_client_has_room(struct kpool_client *client);
+
 /* time_limit.c */
 int kpool_run_limited(struct kpool_req *req, unsigned int limit_ms);
 
@@ -289,8 +306,12 @@ void kpool_req_complete(struct kpool_req *req, int result);
 void kpool_req_withdraw(struct kpool_req *req);
 void kpool_req_retire(struct kpool_req *req, struct list_head *surplus);
 
+/* settings.c */
+void kpool_export_settings(struct kpool *pool, struct kpool_info *info);
+const char *kpool_import_settings(const struct kpool_setup *args, struct kpool_config *config,
+				  struct cpumask *cpus);
+
 /* manage.c */
-void kpool_protect_default(struct kpool *pool);
 struct kpool *kpool_find_for_user(const char *name, unsigned int consent);
 int kpool_ioctl_get_pool(struct file *file, void *arg);
 int kpool_ioctl_create(struct file *file, void *arg);

@@ -6,12 +6,12 @@
 struct kpool;
 
 #ifdef CONFIG_KPOOL_DEV
-int kpool_dev_init(struct kpool *default_pool);
+int kpool_dev_init(void);
 void kpool_dev_exit(void);
 /* Cancel and interrupt all that programs have on @pool, which is shut down. */
 void kpool_dev_evict(struct kpool *pool);
 #else
-static inline int kpool_dev_init(struct kpool *default_pool) { return 0; }
+static inline int kpool_dev_init(void) { return 0; }
 static inline void kpool_dev_exit(void) { }
 static inline void kpool_dev_evict(struct kpool *pool) { }
 #endif

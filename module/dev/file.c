@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An open file: attaching, polling and closing. */
 
+#include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -13,7 +14,7 @@ int kpool_file_open(struct inode *inode, struct file *file)
 	return file->private_data ? stream_open(inode, file) : -ENOMEM;
 }
 
-/* The pool takes no more requests. Both of these are called under its lock, in any context. */
+/* The pool takes no more requests. Called under its lock, in any context. */
 static int kpool_relay_state(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
 	struct kpool_client *client = container_of(wait, struct kpool_client, relay.changed);
@@ -23,14 +24,13 @@ static int kpool_relay_state(struct wait_queue_entry *wait, unsigned int mode, i
 	return 0;
 }
 
-static int kpool_relay_room(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
+static bool kpool_may_attach(struct kpool *pool)
 {
-	struct kpool_client *client = container_of(wait, struct kpool_client, relay.room);
-	bool polled = wq_has_sleeper(&client->pollers);
+	struct kpool_config config;
 
-	list_del_init(&wait->entry);
-	wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
-	return polled;
+	kpool_get_config(pool, &config);
+	return !config.attach_group || in_egroup_p(KGIDT_INIT(config.attach_group - 1)) ||
+	       capable(CAP_SYS_ADMIN);
 }
 
 static int kpool_client_attach(struct kpool_client *client, struct kpool *pool)
@@ -41,7 +41,7 @@ static int kpool_client_attach(struct kpool_client *client, struct kpool *pool)
 	if (client->pool)
 		return -EISCONN;
 	init_waitqueue_func_entry(&client->relay.changed, kpool_relay_state);
-	init_waitqueue_func_entry(&client->relay.room, kpool_relay_room);
+	kpool_seat_init(client);
 	err = kpool_subscribe(pool, &client->relay);
 	if (err)
 		return err;
@@ -56,15 +56,17 @@ int kpool_ioctl_attach(struct file *file, void *arg)
 	struct kpool_client *client = file->private_data;
 	struct kpool_attach *args = arg;
 	struct kpool *pool;
-	int err;
+	int err = -EACCES;
 
 	pool = kpool_find_for_user(args->name, KPOOL_USER_SUBMIT);
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
 
-	mutex_lock(&kpool_clients_mutex);
-	err = kpool_client_attach(client, pool);
-	mutex_unlock(&kpool_clients_mutex);
+	if (kpool_may_attach(pool)) {
+		mutex_lock(&kpool_clients_mutex);
+		err = kpool_client_attach(client, pool);
+		mutex_unlock(&kpool_clients_mutex);
+	}
 	if (err) {
 		kpool_put(pool);
 		return err;
@@ -97,7 +99,7 @@ __poll_t kpool_file_poll(struct file *file, poll_table *table)
 	spin_unlock(&client->lock);
 
 	if ((poll_requested_events(table) & (EPOLLOUT | EPOLLWRNORM)) && fits &&
-	    kpool_state(pool) == KPOOL_RUNNING && kpool_has_room(pool, &client->relay))
+	    kpool_state(pool) == KPOOL_RUNNING && kpool_client_has_room(client))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	return events;
 }
@@ -114,6 +116,7 @@ int kpool_file_release(struct inode *inode, struct file *file)
 		kfree(client);
 		return 0;
 	}
+	kpool_seat_vacate(client);
 	kpool_unsubscribe(client->pool, &client->relay);
 	kpool_cancel_undetached(client);
 

@@ -172,9 +172,8 @@ static struct miscdevice kpool_device = {
 	.mode = 0600,
 };
 
-int kpool_dev_init(struct kpool *default_pool)
+int kpool_dev_init(void)
 {
-	kpool_protect_default(default_pool);
 	return misc_register(&kpool_device);
 }
 

@@ -10,17 +10,10 @@
 
 /* The flags that every pool takes from a program. */
 #define KPOOL_USER_FLAGS	(KPOOL_EAGER | KPOOL_CORE_TIMEOUT | KPOOL_NO_POLL | KPOOL_FREEZABLE)
-#define KPOOL_USER_FIELDS	(2 * KPOOL_SET_STALL - 1)
+#define KPOOL_USER_FIELDS	(2 * KPOOL_SET_TIME_LIMIT - 1)
 
-/* Outlives the device, and is only ever compared with. */
-static struct kpool *kpool_default;
 /* So that the name is free when any destroy returns, and not only the first. */
 static DEFINE_MUTEX(kpool_manage_mutex);
-
-void kpool_protect_default(struct kpool *pool)
-{
-	kpool_default = pool;
-}
 
 static bool kpool_name_ends(const char *name)
 {
@@ -52,24 +45,12 @@ struct kpool *kpool_find_for_user(const char *name, unsigned int consent)
 	return pool;
 }
 
-static void kpool_export_settings(struct kpool *pool, struct kpool_settings *settings)
-{
-	const struct kpool_setting *row;
-	struct kpool_config config;
-
-	kpool_get_config(pool, &config);
-	memset(settings, 0, sizeof(*settings));
-	kpool_for_each_row(row, kpool_settings)
-		if (row->unit)
-			memcpy((void *)settings + row->abi, (void *)&config + row->offset, row->size);
-}
-
 static void kpool_export_counters(struct kpool *pool, struct kpool_counters *counters)
 {
 	const struct kpool_counter *row;
 	struct kpool_stats stats;
 
-	kpool_get_stats(pool, &stats);
+	kpool_total_stats(pool, &stats);
 	*counters = (struct kpool_counters){ .state = stats.state };
 	kpool_for_each_row(row, kpool_counters)
 		memcpy((void *)counters + row->abi, (void *)&stats + row->offset, row->size);
@@ -88,57 +69,21 @@ int kpool_ioctl_get_pool(struct file *file, void *arg)
 
 	strscpy_pad(args->name, kpool_name(pool), sizeof(args->name));
 	args->driver = kpool_is_drivers(pool);
-	kpool_export_settings(pool, &args->settings);
+	kpool_export_settings(pool, args);
 	kpool_export_counters(pool, &args->counters);
 	kpool_put(pool);
 	return 0;
 }
 
-/* Returns NULL, or what is wrong with @args as far as the core does not judge it. */
-static const char *kpool_import_settings(const struct kpool_setup *args, unsigned int fields,
-					 struct kpool_config *config)
+static int kpool_create_as_asked(const struct kpool_setup *args, const struct kpool_config *config,
+				 const char **why)
 {
-	const struct kpool_settings *settings = &args->settings;
-	const struct kpool_setting *row;
-
-	if (!kpool_name_ends(args->name))
-		return "name must be at most 63 characters";
-	if (args->fields & ~fields)
-		return "fields has a bit that this call does not take";
-	if (settings->reserved)
-		return "reserved must be 0";
-
-	memset(config, 0, sizeof(*config));
-	kpool_for_each_row(row, kpool_settings)
-		if (row->unit)
-			memcpy((void *)config + row->offset, (void *)settings + row->abi, row->size);
-	/* Operations read files, which must stop before the disks do. */
-	config->flags |= KPOOL_FREEZABLE;
-	return NULL;
-}
-
-static int kpool_explain(struct kpool_setup *args, int err, const char *why)
-{
-	strscpy_pad(args->why, why ?: "", sizeof(args->why));
-	return err;
-}
-
-int kpool_ioctl_create(struct file *file, void *arg)
-{
-	struct kpool_setup *args = arg;
-	struct kpool_config config;
-	const char *why;
-	int err;
-
-	why = kpool_import_settings(args, 0, &config);
-	if (!why && (config.flags & ~(KPOOL_USER_FLAGS | KPOOL_LOCAL)))
-		why = "flags may have only eager, core_timeout, no_poll, local and freezable";
-	if (why)
-		return kpool_explain(args, -EINVAL, why);
-
+	if (config->flags & ~(KPOOL_USER_FLAGS | KPOOL_LOCAL)) {
+		*why = "flags may have only eager, core_timeout, no_poll, local and freezable";
+		return -EINVAL;
+	}
 	/* The new pool can be destroyed at once, so its address is of no use to us. */
-	err = PTR_ERR_OR_ZERO(kpool_create_for_user(&config, args->name, &why));
-	return kpool_explain(args, err, why);
+	return PTR_ERR_OR_ZERO(kpool_create_for_user(config, args->name, why));
 }
 
 /* A program may hand back what it has read, also where it could not have chosen that. */
@@ -147,8 +92,8 @@ static int kpool_retune_for_user(struct kpool *pool, const struct kpool_config *
 {
 	struct kpool_config old;
 
-	/* A driver's code is written for its policy. */
-	if (kpool_is_drivers(pool) && (fields & KPOOL_SET_POLICY))
+	/* A driver's code is written for its policy and its threads. */
+	if (kpool_is_drivers(pool) && (fields & (KPOOL_SET_POLICY | KPOOL_SET_LIMITS)))
 		return -EACCES;
 
 	kpool_get_config(pool, &old);
@@ -164,26 +109,53 @@ static int kpool_retune_for_user(struct kpool *pool, const struct kpool_config *
 		}
 		fields &= ~KPOOL_SET_QUEUE_CAPACITY;
 	}
-	return kpool_retune(pool, config, fields, why);
+	return kpool_retune_all(pool, config, fields, why);
+}
+
+static int kpool_set_as_asked(const struct kpool_setup *args, const struct kpool_config *config,
+			      const char **why)
+{
+	struct kpool *pool = kpool_find_for_user(args->name, KPOOL_TUNABLE);
+	int err;
+
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	err = kpool_retune_for_user(pool, config, args->fields, why);
+	kpool_put(pool);
+	return err;
+}
+
+static int kpool_set_up(struct kpool_setup *args, bool create)
+{
+	struct kpool_config config;
+	cpumask_var_t cpus;
+	const char *why;
+	int err = -EINVAL;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	if (!kpool_name_ends(args->name))
+		why = "name must be at most 63 characters";
+	else if (args->fields & ~(create ? 0 : KPOOL_USER_FIELDS))
+		why = "fields has a bit that this call does not take";
+	else
+		why = kpool_import_settings(args, &config, cpus);
+	if (!why)
+		err = create ? kpool_create_as_asked(args, &config, &why) :
+			       kpool_set_as_asked(args, &config, &why);
+	free_cpumask_var(cpus);
+	strscpy_pad(args->why, why ?: "", sizeof(args->why));
+	return err;
+}
+
+int kpool_ioctl_create(struct file *file, void *arg)
+{
+	return kpool_set_up(arg, true);
 }
 
 int kpool_ioctl_set(struct file *file, void *arg)
 {
-	struct kpool_setup *args = arg;
-	struct kpool_config config;
-	struct kpool *pool;
-	const char *why;
-	int err;
-
-	why = kpool_import_settings(args, KPOOL_USER_FIELDS, &config);
-	if (why)
-		return kpool_explain(args, -EINVAL, why);
-	pool = kpool_find_for_user(args->name, KPOOL_TUNABLE);
-	if (IS_ERR(pool))
-		return kpool_explain(args, PTR_ERR(pool), NULL);
-	err = kpool_retune_for_user(pool, &config, args->fields, &why);
-	kpool_put(pool);
-	return kpool_explain(args, err, why);
+	return kpool_set_up(arg, false);
 }
 
 int kpool_ioctl_prestart(struct file *file, void *arg)
@@ -208,7 +180,7 @@ static int kpool_end_pool(struct file *file, struct kpool_shutdown *args, bool d
 	pool = kpool_find_for_user(args->name, KPOOL_USER_SHUTDOWN);
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
-	if (pool == kpool_default || (destroy && kpool_is_drivers(pool))) {
+	if (pool == kpool_host || (destroy && kpool_is_drivers(pool))) {
 		kpool_put(pool);
 		return -EACCES;
 	}

@@ -14,7 +14,7 @@ int kpool_req_run(struct kpool_task *task)
 	struct kpool_req *req = container_of(task, struct kpool_req, base.task);
 	const struct kpool_identity *submitter = &req->submitter->id;
 	const struct kpool_op *op = req->entry->op;
-	unsigned int limit_ms = req->time_limit_ms;
+	unsigned int limit_ms = min_not_zero(req->time_limit_ms, kpool_time_limit(req->job.pool));
 	bool does_io = req->job.file;
 	struct mem_cgroup *memcg;
 	const struct cred *cred;

@@ -17,6 +17,8 @@
 struct kpool_batch {
 	struct kpool_client *client;
 	struct kpool_submitter *submitter;
+	struct kpool *pool;		/* the client's, or the tenant's */
+	struct kpool_tenant *tenant;	/* or NULL */
 	struct kpool_submit_mode mode;
 	bool may_wait;
 	struct kpool_caller caller;
@@ -41,10 +43,26 @@ static int kpool_batch_begin(struct kpool_batch *batch)
 	return 0;
 }
 
+static int kpool_batch_choose_pool(struct kpool_batch *batch)
+{
+	struct kpool_tenant *tenant;
+
+	if (!batch->submitter->is_tenant)
+		return 0;
+	tenant = kpool_seat_take(batch->client, batch->submitter);
+	if (IS_ERR(tenant))
+		return PTR_ERR(tenant);
+	batch->tenant = tenant;
+	batch->pool = tenant->pool;
+	return 0;
+}
+
 static void kpool_batch_end(struct kpool_batch *batch)
 {
 	struct kpool_client *client = batch->client;
 
+	if (batch->tenant)
+		kpool_tenant_leave(batch->tenant);
 	spin_lock(&client->lock);
 	list_del(&batch->caller.link);
 	if (client->nr_spares + batch->nr_spares <= KPOOL_MAX_SPARES) {
@@ -242,7 +260,7 @@ static int kpool_req_launch(struct kpool_batch *batch, struct kpool_req *req)
 
 static int kpool_req_execute(struct kpool_batch *batch, struct kpool_req *req)
 {
-	int err = kpool_execute_as(batch->client->pool, &req->base.task, &batch->mode);
+	int err = kpool_execute_as(batch->pool, &req->base.task, &batch->mode);
 
 	WRITE_ONCE(batch->caller.in_pool, false);
 	/* Once accepted, the request is no longer ours to look at. */
@@ -328,7 +346,7 @@ static noinline u32 kpool_submit_many(struct kpool_batch *batch,
 		if (kpool_req_check(batch, kpool_req_of(tasks[i]), i, bytes))
 			break;
 	}
-	taken = kpool_offer(client->pool, tasks, i);
+	taken = kpool_offer(batch->pool, tasks, i);
 	for (i = 0; i < taken; i++)
 		kpool_req_hold(client, kpool_req_of(tasks[i]));
 	spin_unlock(&client->lock);
@@ -381,6 +399,7 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	bool may_wait = !nonblock && !(args->flags & KPOOL_EXECUTE_TRY);
 	struct kpool_batch batch = {
 		.client = client,
+		.pool = client->pool,
 		.mode = {
 			KPOOL_FULL_POLICY, may_wait ? TASK_INTERRUPTIBLE : TASK_RUNNING,
 			MAX_SCHEDULE_TIMEOUT
@@ -396,6 +415,7 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	err = kpool_batch_begin(&batch);
 	if (err)
 		return err;
+	err = kpool_batch_choose_pool(&batch);
 	while (!err && args->submitted < args->nr_requests) {
 		err = kpool_submit_chunk(&batch, args);
 		cond_resched();
@@ -406,8 +426,7 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	 * An edge-triggered poller now waits for room without asking for it. So ask on
 	 * its behalf, and if the room has come already, be the edge.
 	 */
-	if (err == -EAGAIN && wq_has_sleeper(&client->pollers) &&
-	    kpool_has_room(client->pool, &client->relay))
+	if (err == -EAGAIN && wq_has_sleeper(&client->pollers) && kpool_client_has_room(client))
 		wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
 	return kpool_plain_errno(err);
 }

@@ -60,6 +60,7 @@ static void kpool_identity_get(struct kpool_identity *id)
 #ifdef CONFIG_BLK_CGROUP
 		.blkcg = task_get_css(current, io_cgrp_id),
 #endif
+		.cgroups = kpool_cgroups_of(current),
 		.cgroup_id = kpool_current_cgroup(NULL, 0),
 	};
 }
@@ -78,7 +79,7 @@ static void kpool_identity_put(struct kpool_identity *id)
 static bool kpool_identity_equal(const struct kpool_identity *a, const struct kpool_identity *b)
 {
 	return a->cred == b->cred && a->pid == b->pid && a->memcg == b->memcg &&
-	       a->blkcg == b->blkcg && a->cgroup_id == b->cgroup_id;
+	       a->blkcg == b->blkcg && a->cgroups == b->cgroups && a->cgroup_id == b->cgroup_id;
 }
 
 /* On success, it has taken over the references in @id. */
@@ -126,6 +127,7 @@ struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 		return submitter;
 	}
 
+	submitter->is_tenant = kpool_caller_is_tenant(client->pool);
 	submitter->users = 2;	/* the caller and the client */
 	spin_lock(&client->lock);
 	if (client->submitter) {

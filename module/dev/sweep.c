@@ -59,7 +59,7 @@ static void kpool_sweep_waiting(struct kpool_client *client, struct kpool_sweep 
 		if (req->cancelled || !kpool_sweep_wants(sweep, req))
 			continue;
 		WRITE_ONCE(req->cancelled, true);
-		if (kpool_disable(client->pool, &req->base.task)) {
+		if (kpool_disable(NULL, &req->base.task)) {
 			list_add(&req->post, &sweep->taken);
 			sweep->cancelled++;
 		}
@@ -73,7 +73,7 @@ static void kpool_sweep_running(struct kpool_client *client, struct kpool_sweep 
 
 	lockdep_assert_held(&client->lock);
 	while ((req = kpool_sweep_next(client, sweep, req)))
-		if (kpool_sweep_wants(sweep, req) && kpool_interrupt(client->pool, &req->base.task))
+		if (kpool_sweep_wants(sweep, req) && kpool_interrupt(NULL, &req->base.task))
 			sweep->interrupted++;
 	list_for_each_entry(caller, &client->callers, link)
 		if (READ_ONCE(caller->in_pool) &&

@@ -40,7 +40,7 @@ static noinline_for_stack int kpool_export_origin(const struct kpool_workers *ar
 static int kpool_export_workers(struct kpool_workers *args, struct kpool *pool)
 {
 	/* Programs bring room for the most that a pool can have, which is megabytes here. */
-	u32 room = min(args->max_entries, kpool_get_workers(pool, NULL, 0)), i;
+	u32 room = min(args->max_entries, kpool_total_workers(pool, NULL, 0)), i;
 	struct kpool_worker_info *info;
 	int err = 0;
 
@@ -48,7 +48,7 @@ static int kpool_export_workers(struct kpool_workers *args, struct kpool *pool)
 		info = kvcalloc(room, sizeof(*info), GFP_KERNEL_ACCOUNT);
 		if (!info)
 			return -ENOMEM;
-		args->nr_workers = kpool_get_workers(pool, info, room);
+		args->nr_workers = kpool_total_workers(pool, info, room);
 		args->nr_entries = min(args->nr_workers, args->max_entries);
 		if (args->nr_entries <= room)
 			break;
@@ -99,7 +99,7 @@ int kpool_ioctl_interrupt(struct file *file, void *arg)
 	pool = kpool_find_for_user(args->name, 0);
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
-	err = kpool_interrupt_worker(pool, args->pid);
+	err = kpool_interrupt_any_worker(pool, args->pid);
 	kpool_put(pool);
 	return err;
 }

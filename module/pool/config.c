@@ -10,13 +10,15 @@
 #define KPOOL_LIVE_FLAGS	(KPOOL_EAGER | KPOOL_CORE_TIMEOUT)
 #define KPOOL_ALL_FLAGS		(2 * KPOOL_USER_INTERRUPT - 1)
 #define KPOOL_DURATIONS		"0 to 4294967295 whole milliseconds, as in 500, 500ms, 1.5s or 2m"
+#define KPOOL_CGROUPS		"the path of a cgroup v2 that exists, as in /proc/PID/cgroup, of at most 255 bytes"
 
 #define KPOOL_ROW(name_, member, set, low, high, range)				\
 	.name = #name_, .fault = #name_ " must be " range, .field = (set),	\
 	.offset = offsetof(struct kpool_config, member),			\
 	.size = sizeof_field(struct kpool_config, member), .min = (low), .max = (high)
-#define KPOOL_FOR_DRIVERS(name, set, low, high, range) \
-	{ KPOOL_ROW(name, name, set, low, high, range) }
+#define KPOOL_LIMIT(name, member, set, unit_, low, high, range)		\
+	{ KPOOL_ROW(name, member, set, low, high, range), .unit = KPOOL_UNIT_##unit_,	\
+	  .abi = offsetof(struct kpool_limits, name) }
 #define KPOOL_VALUE(name, set, unit_, low, high, range)			\
 	{ KPOOL_ROW(name, name, set, low, high, range), .unit = KPOOL_UNIT_##unit_,	\
 	  .abi = offsetof(struct kpool_settings, name) }
@@ -36,9 +38,14 @@ const struct kpool_setting kpool_settings[] = {
 	KPOOL_FLAG(core_timeout, KPOOL_SET_CORE_TIMEOUT, KPOOL_CORE_TIMEOUT),
 	KPOOL_VALUE(stall_ms, KPOOL_SET_STALL, MS, 0, UINT_MAX, KPOOL_DURATIONS),
 	KPOOL_FLAG(local, 0, KPOOL_LOCAL),
-	KPOOL_FOR_DRIVERS(nice, KPOOL_SET_PRIORITY, MIN_NICE, MAX_NICE, "-20 to 19"),
-	KPOOL_FOR_DRIVERS(rt_priority, KPOOL_SET_PRIORITY, 0, MAX_RT_PRIO - 1, "0 to 99"),
-	KPOOL_FOR_DRIVERS(cpumask, KPOOL_SET_CPUMASK, 0, 0, "NULL, or name a CPU of this machine"),
+	KPOOL_LIMIT(nice, nice, KPOOL_SET_PRIORITY, NUMBER, MIN_NICE, MAX_NICE, "-20 to 19"),
+	KPOOL_LIMIT(rt_priority, rt_priority, KPOOL_SET_PRIORITY, NUMBER, 0, MAX_RT_PRIO - 1, "0 to 99"),
+	KPOOL_LIMIT(time_limit_ms, time_limit_ms, KPOOL_SET_TIME_LIMIT, MS, 0, UINT_MAX, KPOOL_DURATIONS),
+	KPOOL_LIMIT(group, attach_group, KPOOL_SET_GROUP, GROUP, 0, UINT_MAX,
+		    "an id from 0 to 4294967294, or none"),
+	KPOOL_LIMIT(cpus, cpumask, KPOOL_SET_CPUMASK, CPUS, 0, 0,
+		    "CPUs of this machine, as in 0-3,8, or all"),
+	KPOOL_LIMIT(cgroup, cgroup, KPOOL_SET_CGROUP, PATH, 0, 0, KPOOL_CGROUPS),
 	{}
 };
 
@@ -88,6 +95,8 @@ const char *kpool_config_fault(const struct kpool_config *config, enum kpool_own
 		return "nice must be 0 with an rt_priority";
 	if (config->cpumask && !cpumask_intersects(config->cpumask, cpu_possible_mask))
 		return "cpumask must name a CPU of this machine";
+	if (config->cgroup && (owner == KPOOL_OWNER_DRIVER || (config->flags & KPOOL_LOCAL)))
+		return "cgroup must be empty for a local pool, or a driver's";
 	return NULL;
 }
 
@@ -125,17 +134,35 @@ static unsigned long *kpool_alloc_idle_times(unsigned int max_size)
 	return kcalloc(max_size, sizeof(unsigned long), GFP_KERNEL);
 }
 
+/* What a cgroup has against a thread is the setting's fault. */
+static int kpool_blame_cgroup(int err, const char **why)
+{
+	if (!err || err == -ENOMEM || err == -EAGAIN || err == -EINTR)
+		return err;
+	*why = err == -ENOENT || err == -ENOTDIR || err == -ENODEV ? "cgroup must be " KPOOL_CGROUPS :
+	       "cgroup must be one that root can write to, and that can hold these threads";
+	return -EINVAL;
+}
+
 /* For a @config without a fault. */
-int kpool_config_init(struct kpool *pool, const struct kpool_config *config)
+int kpool_config_init(struct kpool *pool, const struct kpool_config *config, const char **why)
 {
 	struct kpool_base *base = kpool_base(pool);
+	struct kpool_anchor *anchor;
 
 	kpool_slots_swap(&pool->slots, kpool_alloc_idle_times(config->max_size), config->max_size);
 	if (!pool->slots.idle_since || !zalloc_cpumask_var(&pool->asked_cpus, GFP_KERNEL) ||
 	    kpool_attrs_init(&base->attrs))
 		return -ENOMEM;
 
+	anchor = kpool_anchor_at(config->cgroup);
+	if (IS_ERR(anchor))
+		return kpool_blame_cgroup(PTR_ERR(anchor), why);
+	base->attrs.anchor = anchor;
+	base->attrs.movable = pool->owner == KPOOL_OWNER_USER && !(config->flags & KPOOL_LOCAL);
+
 	pool->config = *config;
+	pool->config.cgroup = anchor ? anchor->path : NULL;
 	kpool_own_cpumask(pool, &pool->config);
 	if (config->hooks) {
 		base->hooks = *config->hooks;
@@ -165,13 +192,21 @@ static unsigned long *kpool_commit(struct kpool *pool, struct kpool_config *conf
 	return idle_since;
 }
 
-int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
-		 const char **why)
+/* Under the mutex: the pool's settings with @fields of @config, and what is wrong with them. */
+static const char *kpool_propose(struct kpool *pool, const struct kpool_config *config,
+				 unsigned int fields, struct kpool_config *merged)
+{
+	*merged = pool->config;
+	return kpool_merge(merged, config, fields) ? "fields has an unknown bit" :
+						     kpool_config_fault(merged, pool->owner);
+}
+
+static int kpool_retune_in_place(struct kpool *pool, const struct kpool_config *config,
+				 unsigned int fields, const char **why)
 {
 	unsigned long *idle_since = NULL;
 	struct kpool_config merged;
 
-	*why = NULL;
 	/* A stale length can only be too small, and then costs an allocation. */
 	if ((fields & KPOOL_SET_MAX_SIZE) && config->max_size > READ_ONCE(pool->slots.room) &&
 	    config->max_size <= KPOOL_MAX_WORKERS) {
@@ -181,15 +216,58 @@ int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned
 	}
 
 	mutex_lock(&pool->manager.mutex);
-	merged = pool->config;
-	*why = kpool_merge(&merged, config, fields) ? "fields has an unknown bit" :
-						      kpool_config_fault(&merged, pool->owner);
+	*why = kpool_propose(pool, config, fields, &merged);
 	if (!*why)
 		idle_since = kpool_commit(pool, &merged, fields, idle_since);
 	mutex_unlock(&pool->manager.mutex);
 
 	kfree(idle_since);
 	return *why ? -EINVAL : 0;
+}
+
+/* Workers cannot move under the mutex, so they go first, and back if the rest fails. */
+static int kpool_retune_and_move(struct kpool *pool, const struct kpool_config *config,
+				 unsigned int fields, const char **why)
+{
+	struct kpool_manager *manager = &pool->manager;
+	struct kpool_anchor *anchor;
+	struct kpool_config merged;
+	int err;
+
+	mutex_lock(&manager->mutex);
+	*why = kpool_propose(pool, config, fields, &merged);
+	mutex_unlock(&manager->mutex);
+	if (*why)
+		return -EINVAL;
+	anchor = kpool_anchor_at(config->cgroup);
+	if (IS_ERR(anchor))
+		return kpool_blame_cgroup(PTR_ERR(anchor), why);
+	merged = *config;
+	merged.cgroup = anchor ? anchor->path : NULL;
+
+	mutex_lock(&manager->moving);
+	if (!anchor && !manager->base.attrs.anchor) {
+		err = kpool_retune_in_place(pool, &merged, fields, why);
+	} else {
+		err = kpool_blame_cgroup(kpool_manager_move(manager, &anchor), why);
+		if (!err) {
+			err = kpool_retune_in_place(pool, &merged, fields, why);
+			if (err && kpool_manager_move(manager, &anchor))
+				kpool_retune_in_place(pool, &merged, KPOOL_SET_CGROUP, why);
+		}
+	}
+	mutex_unlock(&manager->moving);
+	kpool_anchor_free(anchor);
+	return err;
+}
+
+int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
+		 const char **why)
+{
+	*why = NULL;
+	if ((fields & KPOOL_SET_CGROUP) && kpool_base(pool)->attrs.movable)
+		return kpool_retune_and_move(pool, config, fields, why);
+	return kpool_retune_in_place(pool, config, fields, why);
 }
 
 /**
@@ -235,3 +313,20 @@ void kpool_get_config(struct kpool *pool, struct kpool_config *config)
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 EXPORT_SYMBOL_GPL(kpool_get_config);
+
+void kpool_hold_config(struct kpool *pool, struct kpool_config *config)
+{
+	mutex_lock(&pool->manager.mutex);
+	*config = pool->config;
+}
+
+void kpool_release_config(struct kpool *pool)
+{
+	mutex_unlock(&pool->manager.mutex);
+}
+
+unsigned int kpool_time_limit(const struct kpool *pool)
+{
+	/* A run that begins during a retune may get either. */
+	return data_race(pool->config.time_limit_ms);
+}

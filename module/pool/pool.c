@@ -122,7 +122,7 @@ struct kpool *kpool_alloc(const struct kpool_config *config, enum kpool_owner ow
 
 	pool->owner = owner;
 	kpool_init(pool);
-	err = kpool_config_init(pool, config) ?: kpool_alloc_shards(pool) ?: kpool_number(pool);
+	err = kpool_config_init(pool, config, why) ?: kpool_alloc_shards(pool) ?: kpool_number(pool);
 	if (err) {
 		kpool_free(pool);
 		return ERR_PTR(err);

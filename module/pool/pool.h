@@ -376,7 +376,7 @@ void kpool_series_mark(struct kpool_shard *shard, struct kpool_task *task, bool 
 void kpool_series_stop(struct kpool_shard *shard, struct kpool_task *task);
 
 /* config.c; no lock needed */
-int kpool_config_init(struct kpool *pool, const struct kpool_config *config);
+int kpool_config_init(struct kpool *pool, const struct kpool_config *config, const char **why);
 const char *kpool_config_fault(const struct kpool_config *config, enum kpool_owner owner);
 
 /* stats.c */

@@ -36,6 +36,7 @@ const struct kpool_counter kpool_counters[] = {
 	KPOOL_COUNTER(blocked),
 	KPOOL_COUNTER(max_wait_ns),
 	KPOOL_COUNTER(max_run_ns),
+	KPOOL_COUNTER(tenants),
 	{}
 };
 

@@ -3,21 +3,29 @@
 #ifndef KPOOL_TABLES_H
 #define KPOOL_TABLES_H
 
+#include <linux/cpumask.h>
 #include <linux/kpool.h>
+#include <linux/string.h>
 
 enum kpool_unit {
-	KPOOL_UNIT_NONE,	/* drivers' alone: it has no file and no ioctl field */
 	KPOOL_UNIT_NUMBER,
 	KPOOL_UNIT_MS,
 	KPOOL_UNIT_POLICY,
+	KPOOL_UNIT_GROUP,
+	KPOOL_UNIT_CPUS,
+	KPOOL_UNIT_PATH,
 };
+
+/* The settings of struct kpool_limits. Operators can change none of them on a driver's pool. */
+#define KPOOL_SET_LIMITS	(KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK | KPOOL_SET_CGROUP | \
+				 KPOOL_SET_GROUP | KPOOL_SET_TIME_LIMIT)
 
 /* A member of struct kpool_config, or one bit of it. */
 struct kpool_setting {
 	const char *name;
 	const char *fault;	/* "NAME must be RANGE" */
 	u16 offset, size;
-	u16 abi;		/* its offset in struct kpool_settings */
+	u16 abi;		/* its offset in struct kpool_settings or kpool_limits */
 	unsigned int bit;
 	unsigned int field;	/* KPOOL_SET_*, or 0 if it is fixed at creation */
 	enum kpool_unit unit;
@@ -39,6 +47,19 @@ extern const struct kpool_counter kpool_counters[];
 
 s64 kpool_setting_get(const struct kpool_setting *setting, const struct kpool_config *config);
 void kpool_setting_put(const struct kpool_setting *setting, struct kpool_config *config, u32 value);
+
+/* An operator's values, which @config then points to. Each returns whether it is in range. */
+static inline bool kpool_config_put_cpus(struct kpool_config *config, const struct cpumask *cpus)
+{
+	config->cpumask = cpumask_empty(cpus) ? NULL : cpus;
+	return cpumask_subset(cpus, cpu_possible_mask);
+}
+
+static inline bool kpool_config_put_cgroup(struct kpool_config *config, const char *path)
+{
+	config->cgroup = *path && strcmp(path, "/") ? path : NULL;
+	return strlen(path) <= KPOOL_CGROUP_MAX;
+}
 
 static inline u64 kpool_counter_get(const struct kpool_counter *counter,
 				    const struct kpool_stats *stats)

@@ -14,7 +14,7 @@ static ssize_t kpool_counter_show(struct device *dev, struct device_attribute *a
 {
 	struct kpool_stats stats;
 
-	kpool_get_stats(kpool_of_dev(dev), &stats);
+	kpool_total_stats(kpool_of_dev(dev), &stats);
 	return sysfs_emit(buf, "%llu\n", kpool_counter_get(kpool_row_of(&attr->attr), &stats));
 }
 
@@ -66,7 +66,7 @@ static ssize_t kpool_latency_show(struct device *dev, struct device_attribute *a
 {
 	struct kpool_histograms both;
 
-	kpool_get_histograms(kpool_of_dev(dev), &both.wait, &both.run);
+	kpool_total_histograms(kpool_of_dev(dev), &both.wait, &both.run);
 	return kpool_emit_histogram(&attr->attr, &both, buf, 0);
 }
 
@@ -94,7 +94,7 @@ int kpool_emit_latency(struct kpool *pool, char *buf, int at)
 	struct kpool_histograms both;
 	struct attribute **attr;
 
-	kpool_get_histograms(pool, &both.wait, &both.run);
+	kpool_total_histograms(pool, &both.wait, &both.run);
 	for (attr = kpool_latency_attrs; *attr; attr++) {
 		at += sysfs_emit_at(buf, at, "%s ", (*attr)->name);
 		at = kpool_emit_histogram(*attr, &both, buf, at);

@@ -3,6 +3,7 @@
 
 #include <linux/ctype.h>
 #include <linux/math64.h>
+#include <linux/slab.h>
 #include <linux/string_helpers.h>
 
 #include "sysfs.h"
@@ -62,14 +63,54 @@ static int kpool_parse_duration(const char *text, unsigned int *value)
 	return rest || digits > UINT_MAX ? -EINVAL : 0;
 }
 
-/* The table's range applies here even to a driver's pool: KPOOL_UNBOUNDED is not an operator's. */
-static int kpool_parse(const struct kpool_setting *setting, const char *text, unsigned int *value)
+static int kpool_parse_group(const char *text, unsigned int *value)
 {
-	if (setting->unit == KPOOL_UNIT_POLICY)
-		return kpool_parse_policy(text, value);
-	if (setting->unit == KPOOL_UNIT_MS)
-		return kpool_parse_duration(text, value);
-	return kstrtouint(text, 10, value) || *value > setting->max ? -EINVAL : 0;
+	*value = 0;
+	if (!strcmp(text, "none"))
+		return 0;
+	return kstrtouint(text, 10, value) || !++*value ? -EINVAL : 0;
+}
+
+/* The table's range applies here even to a driver's pool: KPOOL_UNBOUNDED is not an operator's. */
+static int kpool_parse_number(const struct kpool_setting *setting, const char *text,
+			      unsigned int *value)
+{
+	s64 number;
+
+	if (kstrtos64(text, 10, &number) || number < setting->min || number > setting->max)
+		return -EINVAL;
+	*value = number;
+	return 0;
+}
+
+/* Returns whether @text, which has no newline, is a value. @config may point to it, or to @cpus. */
+static bool kpool_parse(const struct kpool_setting *setting, const char *text,
+			struct kpool_config *config, struct cpumask *cpus)
+{
+	unsigned int value;
+	int err;
+
+	switch (setting->unit) {
+	case KPOOL_UNIT_CPUS:
+		return !strcmp(text, "all") || (!cpulist_parse(text, cpus) && !cpumask_empty(cpus) &&
+						kpool_config_put_cpus(config, cpus));
+	case KPOOL_UNIT_PATH:
+		return *text && kpool_config_put_cgroup(config, text);
+	case KPOOL_UNIT_GROUP:
+		err = kpool_parse_group(text, &value);
+		break;
+	case KPOOL_UNIT_POLICY:
+		err = kpool_parse_policy(text, &value);
+		break;
+	case KPOOL_UNIT_MS:
+		err = kpool_parse_duration(text, &value);
+		break;
+	default:
+		err = kpool_parse_number(setting, text, &value);
+	}
+	if (!err)
+		kpool_setting_put(setting, config, value);
+	return !err;
 }
 
 static int kpool_emit_setting(const struct kpool_setting *setting, struct kpool_config *config,
@@ -77,17 +118,32 @@ static int kpool_emit_setting(const struct kpool_setting *setting, struct kpool_
 {
 	s64 value = kpool_setting_get(setting, config);
 
-	if (setting->unit == KPOOL_UNIT_POLICY)
+	switch (setting->unit) {
+	case KPOOL_UNIT_CPUS:
+		if (!config->cpumask)
+			return at + sysfs_emit_at(buf, at, "all\n");
+		return at + sysfs_emit_at(buf, at, "%*pbl\n", cpumask_pr_args(config->cpumask));
+	case KPOOL_UNIT_PATH:
+		return at + sysfs_emit_at(buf, at, "%s\n", config->cgroup ?: "/");
+	case KPOOL_UNIT_GROUP:
+		return at + (value ? sysfs_emit_at(buf, at, "%lld\n", value - 1) :
+				     sysfs_emit_at(buf, at, "none\n"));
+	case KPOOL_UNIT_POLICY:
 		return at + sysfs_emit_at(buf, at, "%s\n", kpool_policy_names[value]);
-	return at + sysfs_emit_at(buf, at, "%lld\n", value);
+	default:
+		return at + sysfs_emit_at(buf, at, "%lld\n", value);
+	}
 }
 
 static ssize_t kpool_setting_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	struct kpool_config config;
+	int len;
 
-	kpool_get_config(kpool_of_dev(dev), &config);
-	return kpool_emit_setting(kpool_row_of(&attr->attr), &config, buf, 0);
+	kpool_hold_config(kpool_of_dev(dev), &config);
+	len = kpool_emit_setting(kpool_row_of(&attr->attr), &config, buf, 0);
+	kpool_release_config(kpool_of_dev(dev));
+	return len;
 }
 
 static bool kpool_setting_writable(const struct kpool_setting *setting, struct kpool *pool)
@@ -95,7 +151,25 @@ static bool kpool_setting_writable(const struct kpool_setting *setting, struct k
 	if (!setting->field)
 		return false;
 	return kpool_owner(pool) == KPOOL_OWNER_USER ||
-	       ((kpool_fixed_flags(pool) & KPOOL_TUNABLE) && setting->field != KPOOL_SET_POLICY);
+	       ((kpool_fixed_flags(pool) & KPOOL_TUNABLE) &&
+		!(setting->field & (KPOOL_SET_POLICY | KPOOL_SET_LIMITS)));
+}
+
+/* @text is as it was written, and @count bytes long. */
+static int kpool_setting_write(const struct kpool_setting *setting, struct kpool *pool, char *text,
+			       size_t count, struct cpumask *cpus)
+{
+	const char *why = setting->fault;
+	struct kpool_config config = {};
+	int err = -EINVAL;
+
+	if (text[count - 1] == '\n')
+		text[--count] = 0;
+	if (strcspn(text, "\n") == count && kpool_parse(setting, text, &config, cpus))
+		err = kpool_retune_all(pool, &config, setting->field, &why);
+	if (err == -EINVAL)
+		pr_notice_ratelimited("%s: %s\n", kpool_name(pool), why);
+	return err;
 }
 
 static ssize_t kpool_setting_store(struct device *dev, struct device_attribute *attr,
@@ -103,19 +177,20 @@ static ssize_t kpool_setting_store(struct device *dev, struct device_attribute *
 {
 	const struct kpool_setting *setting = kpool_row_of(&attr->attr);
 	struct kpool *pool = kpool_of_dev(dev);
-	struct kpool_config config = {};
-	unsigned int value;
+	cpumask_var_t cpus;
+	int err = -ENOMEM;
+	char *text;
 
 	/* Root can change a file's mode. */
 	if (!kpool_setting_writable(setting, pool))
 		return -EPERM;
-	if (strlen(buf) != count || kpool_parse(setting, buf, &value)) {
-		pr_notice_ratelimited("%s: %s\n", kpool_name(pool), setting->fault);
-		return -EINVAL;
+	text = kmemdup_nul(buf, count, GFP_KERNEL);
+	if (text && alloc_cpumask_var(&cpus, GFP_KERNEL)) {
+		err = kpool_setting_write(setting, pool, text, count, cpus);
+		free_cpumask_var(cpus);
 	}
-
-	kpool_setting_put(setting, &config, value);
-	return kpool_set_config(pool, &config, setting->field) ?: count;
+	kfree(text);
+	return err ?: count;
 }
 
 static umode_t kpool_setting_mode(struct kobject *kobj, struct attribute *attr, int index)
@@ -137,8 +212,7 @@ void kpool_make_setting_files(void)
 	const struct kpool_setting *setting;
 
 	kpool_for_each_row(setting, kpool_settings)
-		if (setting->unit)
-			kpool_add_file(&kpool_setting_files, &attr, setting->name, setting);
+		kpool_add_file(&kpool_setting_files, &attr, setting->name, setting);
 }
 
 int kpool_emit_settings(struct kpool *pool, char *buf, int at)
@@ -146,12 +220,11 @@ int kpool_emit_settings(struct kpool *pool, char *buf, int at)
 	const struct kpool_setting *setting;
 	struct kpool_config config;
 
-	kpool_get_config(pool, &config);
+	kpool_hold_config(pool, &config);
 	kpool_for_each_row(setting, kpool_settings) {
-		if (setting->unit) {
-			at += sysfs_emit_at(buf, at, "%s ", setting->name);
-			at = kpool_emit_setting(setting, &config, buf, at);
-		}
+		at += sysfs_emit_at(buf, at, "%s ", setting->name);
+		at = kpool_emit_setting(setting, &config, buf, at);
 	}
+	kpool_release_config(pool);
 	return at;
 }

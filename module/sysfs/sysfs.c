@@ -37,7 +37,7 @@ static ssize_t snapshot_show(struct device *dev, struct device_attribute *attr, 
 	struct kpool_stats stats;
 	int len;
 
-	kpool_get_stats(pool, &stats);
+	kpool_total_stats(pool, &stats);
 	len = sysfs_emit(buf, "state %s\nowner %s\n", kpool_state_names[stats.state],
 			 kpool_owner_name(pool));
 	len = kpool_emit_settings(pool, buf, len);

@@ -5,8 +5,8 @@
 
 #include <linux/device.h>
 
-#include "../pool/access.h"
 #include "../pool/tables.h"
+#include "../pool/tenants.h"
 
 /* A pool's directory. */
 struct kpool_node {

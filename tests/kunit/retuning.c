@@ -39,7 +39,7 @@ static void new_values_are_checked_against_the_old_ones(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, RETUNE(pool, KPOOL_SET_CORE_SIZE, .core_size = 5), -EINVAL);
 	KUNIT_EXPECT_EQ(test, RETUNE(pool, KPOOL_SET_MAX_SIZE, .max_size = 1), -EINVAL);
-	KUNIT_EXPECT_EQ(test, RETUNE(pool, KPOOL_SET_CPUMASK << 1, .max_size = 1), -EINVAL);
+	KUNIT_EXPECT_EQ(test, RETUNE(pool, KPOOL_SET_TIME_LIMIT << 1, .max_size = 1), -EINVAL);
 	/* Together they move past each other, in either direction. */
 	resize(test, pool, 6, 8);
 	resize(test, pool, 1, 1);

@@ -4,7 +4,7 @@ include tests/selftests/tools.mk
 
 # The tests of /dev/kpool. system_test and abi_test_32 need what the minimal kernel lacks.
 DEV_TESTS := $(addprefix $(O)/tests/selftests/,abi_test execute_test hash_test ioctl_fuzz \
-	limits_test manage_test op_test request_test system_test wait_test)
+	limits_test manage_test op_test request_test system_test tenants_test wait_test)
 DEV_TEST_32 := $(O)/tests/selftests/abi_test_32
 DEV_TEST_HEADERS := tests/selftests/kpool_test.h tests/selftests/hash_test.h uapi/linux/kpool.h
 
@@ -26,6 +26,11 @@ $(DEV_TEST_32): tests/selftests/abi_test.c $(DEV_TEST_HEADERS)
 fuzz-ioctls:
 	tools/vm/run --kernel debug --cpus 4 --timeout 7200 --with tests/selftests -- \
 		env CALLS=1000000 SEED=$(or $(SEED),$$$$) ioctl_fuzz
+
+# More cgroups than one user may have as tenants.
+.PHONY: test-tenants
+test-tenants:
+	tools/vm/run --kernel native --with tests/selftests -- env TENANTS=1030 tenants_test
 
 .PHONY: test-no-ops
 test-no-ops:

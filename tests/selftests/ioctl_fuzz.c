@@ -9,6 +9,7 @@
  */
 
 #include <pthread.h>
+#include <stddef.h>
 
 #include "kpool_test.h"
 
@@ -22,6 +23,7 @@ static const char *const pools[] = { "fuzz-0", "fuzz-1", "fuzz-2" };
 
 static long calls_wanted, calls_made, calls_passed, requests_taken, faults, threads_ended;
 static uint32_t ops[8] = { KPOOL_OP_NOP, KPOOL_OP_NOP, KPOOL_OP_SLEEP, KPOOL_OP_SPIN, KPOOL_OP_HASH };
+static const char *const cgroups[] = { "/", "/fuzz-0", "/fuzz-1" };
 static int victims[4];
 static char *unmapped;
 
@@ -110,9 +112,9 @@ static void fuzz_execute(int slot)
 {
 	static __thread struct kpool_completion done[2 * KPOOL_MAX_BATCH];
 	static __thread struct kpool_request requests[2 * KPOOL_MAX_BATCH];
+	static __thread char output[8192];
 	/* With 2, elements are twice as large, as a later header might have them. */
 	uint32_t stride = 1 + !below(8);
-	static __thread char output[8192];
 	struct kpool_hash_input inputs[BATCH];
 	struct kpool_execute args = exchange(NULL, below(BATCH), NULL, !below(4), below(4 * BATCH));
 	uint32_t i;
@@ -176,7 +178,7 @@ static void reopen(int slot)
 		close(files[slot].fd);
 	files[slot].fd = open(KPOOL_DEVICE, O_RDWR | (below(3) ? 0 : O_NONBLOCK));
 	files[slot].owed = 0;
-	strcpy(args.name, PICK(pools));
+	strcpy(args.name, below(4) ? PICK(pools) : KPOOL_DEFAULT_POOL);
 	spoil(&args, sizeof(args));
 	fuzzed_call(files[slot].fd, KPOOL_IOC_ATTACH, &args);
 }
@@ -186,6 +188,31 @@ static void check_snapshot(const struct kpool_counters *c)
 	REQUIRE(c->submitted == c->rejected + c->caller_ran + c->discarded + c->cancelled +
 				c->completed + c->active + c->queued);
 	REQUIRE(c->active + c->idle == c->pool_size && c->failed <= c->completed);
+}
+
+static void make_limits(struct kpool_limits *limits)
+{
+	*limits = (struct kpool_limits){
+		.nice = below(8) ? below(3) : number(), .time_limit_ms = number(),
+		.has_group = 1, .group = number(), .cpus = { below(8) ? below(2) : number() },
+	};
+	strcpy(limits->cgroup, below(4) ? "" : PICK(cgroups));
+	spoil(limits, offsetof(struct kpool_limits, cgroup) + 16);
+	/* Real-time workers that spin would leave this program no CPU. */
+	if (limits->rt_priority < 100)
+		limits->rt_priority = 0;
+}
+
+/* A cgroup comes or goes, or the whole program moves. Any of that may be refused. */
+static void fuzz_cgroups(void)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), CGROUPS "%s", PICK(cgroups));
+	if (below(2))
+		rmdir(path);
+	else
+		enter_cgroup(path + strlen(CGROUPS));
 }
 
 static void fuzz_by_name(int fd)
@@ -212,10 +239,10 @@ static void fuzz_by_name(int fd)
 	const char *name = PICK(pools);
 
 	/* Larger than any of them, or for some in between their first size and today's. */
-	args.any.size = below(4) ? 512 : 232 + below(280);
+	args.any.size = below(4) ? 1024 : 232 + below(800);
 	strcpy(args.any.name, name);
 	if (command == KPOOL_IOC_CREATE || command == KPOOL_IOC_SET) {
-		args.setup.fields = command == KPOOL_IOC_SET ? below(256) : 0;
+		args.setup.fields = command == KPOOL_IOC_SET ? below(2 * KPOOL_SET_TIME_LIMIT) : 0;
 		args.setup.settings = (struct kpool_settings){
 			below(3), number(), number(), number(), below(5), below(16), number(), 0,
 		};
@@ -230,6 +257,8 @@ static void fuzz_by_name(int fd)
 		args.any.flags = below(4);
 	}
 	spoil(&args, 256);
+	if (command == KPOOL_IOC_CREATE || command == KPOOL_IOC_SET)
+		make_limits(&args.setup.limits);
 
 	if (command == KPOOL_IOC_GET_WORKERS) {
 		args.workers.entries = address(workers);
@@ -251,11 +280,12 @@ static void fuzz_sysfs(void)
 {
 	static const char *const settings[] = {
 		"core_size", "max_size", "queue_capacity", "keep_alive_ms", "policy", "eager",
-		"core_timeout", "stall_ms",
+		"core_timeout", "stall_ms", "nice", "time_limit_ms", "group", "cpus", "cgroup",
 	};
 	static const char *const pieces[] = {
 		"0", "1", "2", "3", "-", "+", ".", "ms", "s", "m", "h", "\n", " ", "%n", "\xff",
 		"abort", "Caller-Runs", "discard", "_oldest", "BLOCK", "4294967295", "99999999999",
+		",", "/", "/..", "/fuzz-0", "all", "none",
 	};
 	char path[128], text[4096] = "";
 	int fd, count = below(30) ? 1 + below(3) : 300;
@@ -297,7 +327,10 @@ static void *fuzz(void *thread_seed)
 		} else if (choice < 90) {
 			fuzz_by_name(files[slot].fd);
 		} else if (choice < 96) {
-			fuzz_sysfs();
+			if (below(20))
+				fuzz_sysfs();
+			else
+				fuzz_cgroups();
 		} else if (!below(4) || poll_for(files[slot].fd, POLLOUT, false) != POLLOUT) {
 			reopen(slot);
 		}
@@ -320,6 +353,7 @@ TEST(random_calls)
 	long first_seed = atol(getenv("SEED") ?: "1"), seen = 0, i;
 	time_t progressed = time(NULL);
 	pthread_t threads[THREADS];
+	struct kpool_info shared;
 
 	calls_wanted = atol(getenv("CALLS") ?: "20000");
 	TH_LOG("seed %ld", first_seed);
@@ -353,6 +387,12 @@ TEST(random_calls)
 
 	for (i = 0; i < (long)ARRAY_SIZE(pools); i++)
 		destroy(pools[i]);
+	shared = pool_info(KPOOL_DEFAULT_POOL);
+	check_snapshot(&shared.counters);
+	EXPECT_GE(cancel_pool(KPOOL_DEFAULT_POOL), 0);
+	EXPECT_EQ(0, enter_cgroup("/"));
+	for (i = 1; i < (long)ARRAY_SIZE(cgroups); i++)
+		remove_cgroup(cgroups[i]);
 	EXPECT_EQ(0, shell("rmmod kpool_test_ops"));
 	TH_LOG("%ld calls, of which %ld succeeded and took %ld requests", calls_made, calls_passed,
 	       requests_taken);

@@ -166,6 +166,37 @@ static inline int regain_root(void)
 	return seteuid(0) ?: setegid(0);
 }
 
+/* Cgroups, by their path in /proc/PID/cgroup */
+
+#define CGROUPS "/sys/fs/cgroup"
+
+static inline int write_cgroup(const char *cgroup, const char *file, const char *text)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), CGROUPS "%s/%s", cgroup, file);
+	return write_text(path, text);
+}
+
+/* Makes it if need be. */
+static inline int enter_cgroup(const char *cgroup)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), CGROUPS "%s", cgroup);
+	mkdir(path, 0755);
+	return write_cgroup(cgroup, "cgroup.procs", "0");
+}
+
+/* Waits for its last thread to leave. */
+static inline void remove_cgroup(const char *cgroup)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), CGROUPS "%s", cgroup);
+	WAIT_UNTIL(!rmdir(path) || errno != EBUSY);
+}
+
 /* Pools. These open the device for themselves. */
 
 static inline int control(unsigned long command, void *args)
@@ -211,6 +242,15 @@ static inline int end_pool(const char *name, unsigned long command, unsigned int
 static inline int destroy(const char *name)
 {
 	return end_pool(name, KPOOL_IOC_DESTROY, KPOOL_SHUTDOWN_NOW);
+}
+
+/* Returns how many requests it cancelled or interrupted. */
+static inline int cancel_pool(const char *name)
+{
+	struct kpool_cancel_pool args = ARGS(kpool_cancel_pool);
+
+	strcpy(args.name, name);
+	return control(KPOOL_IOC_CANCEL_POOL, &args) ?: (int)(args.cancelled + args.interrupted);
 }
 
 /* Make POOL anew, with a fixed number of workers, and attach to it. */

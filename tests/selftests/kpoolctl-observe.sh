@@ -37,7 +37,7 @@ test_stat_has_all_of_sysfs() {
 	squeezed as_nobody kpoolctl stat t.a --json >json
 	while read -r name value; do
 		case $name in
-		state | owner | policy) value="\"$value\"" ;;
+		state | owner | policy | group | cpus | cgroup) value="\"$value\"" ;;
 		eager | core_timeout | local) value=false ;;
 		oldest_queued_ms) value='[0-9]*' ;;
 		stall_ms) value=60000 ;;

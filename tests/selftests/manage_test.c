@@ -50,6 +50,21 @@ TEST_F(pool, settings_come_back)
 	EXPECT_EQ(-ENOENT, set("absent", 0, settings));
 }
 
+static const struct {
+	struct kpool_limits limits;
+	const char *named;
+} bad_limits[] = {
+	{ { .nice = -21, .cgroup = "/missing" }, "nice" },
+	{ { .rt_priority = 100 }, "rt_priority" },
+	{ { .group = 1 }, "group" },
+	{ { .has_group = 2 }, "group" },
+	{ { .has_group = 1, .group = UINT32_MAX }, "group" },
+	{ { .reserved = 1 }, "reserved" },
+	{ { .cpus[15] = 1ULL << 63 }, "cpus" },
+	{ { .nice = 1, .cgroup = "/missing" }, "cgroup" },
+	{ { .cgroup = { [0 ... KPOOL_CGROUP_MAX] = '/' } }, "cgroup" },
+};
+
 TEST_F(pool, a_bad_setting_is_named_and_changes_nothing)
 {
 	static const struct {
@@ -85,8 +100,14 @@ TEST_F(pool, a_bad_setting_is_named_and_changes_nothing)
 		EXPECT_EQ(0, strncmp(args.why, cases[i].named, strlen(cases[i].named)))
 			TH_LOG("%s", args.why);
 	}
-	EXPECT_EQ(-EINVAL, set(POOL, KPOOL_SET_PRIORITY, before.settings));
-	EXPECT_EQ(-EINVAL, set(POOL, KPOOL_SET_CPUMASK, before.settings));
+	EXPECT_EQ(-EINVAL, set(POOL, KPOOL_SET_TIME_LIMIT << 1, before.settings));
+	for (i = 0; i < ARRAY_SIZE(bad_limits); i++) {
+		struct kpool_setup args = ARGS(kpool_setup, .name = POOL, .limits = bad_limits[i].limits,
+					       .fields = KPOOL_SET_PRIORITY | KPOOL_SET_CGROUP);
+
+		EXPECT_EQ(-EINVAL, control(KPOOL_IOC_SET, &args));
+		EXPECT_NE(NULL, strstr(args.why, bad_limits[i].named)) TH_LOG("%s", args.why);
+	}
 	after = pool_info(POOL);
 	EXPECT_EQ(0, memcmp(&before, &after, sizeof(before)));
 	EXPECT_EQ(-ENOENT, attach("refused", 0));

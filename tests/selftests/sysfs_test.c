@@ -15,6 +15,8 @@ static const struct setting {
 	const char *path;
 	const char *good[16];	/* pairs: what is written, and what is then read */
 	const char *bad[12];
+	bool not_on_drivers;
+	const char *good_here;	/* one of always_bad */
 } settings[] = {
 	{ HERE "core_size", { "0", "0", "2\n", "2" }, { "3", "4097" } },
 	{ HERE "max_size", { "4096", "4096", "010", "10", "2", "2" }, { "0", "1", "4097" } },
@@ -27,10 +29,18 @@ static const struct setting {
 	{ HERE "policy",
 	  { "Caller-Runs", "caller_runs", "DISCARD", "discard", "discard-oldest\n",
 	    "discard_oldest", "block", "block", "abort", "abort" },
-	  { "0", "abor", "aborts", "discard oldest", "discard_oldest_" } },
+	  { "0", "abor", "aborts", "discard oldest", "discard_oldest_" }, true },
 	{ HERE "eager", { "1", "1", "0", "0" }, { "2" } },
 	{ HERE "core_timeout", { "1", "1", "0", "0" }, { "2" } },
 	{ HERE "stall_ms", { "4294967295", "4294967295", "90s", "90000", "0", "0" }, { "1.5" } },
+	/* More would start threads, which change the snapshot. */
+	{ HERE "rt_priority", { "00", "0", "0\n", "0" }, { "100" }, true },
+	{ HERE "nice", { "-20", "-20", "19", "19", "0", "0" }, { "-21", "20" }, true, "-1" },
+	{ HERE "cpus", { "0\n", "0", "all", "all" }, { "1-0", "0-9999", "," }, true, "1 1" },
+	{ HERE "time_limit_ms", { "1.5s", "1500", "0", "0" }, { "1.5" }, true },
+	{ HERE "group", { "0", "0", "4294967294", "4294967294", "none\n", "none" },
+	  { "4294967295" }, true },
+	{ HERE "cgroup", { "/\n", "/", "/", "/" }, { "/missing", "/..", "/cgroup.procs" }, true },
 };
 
 static const char *const always_bad[] = {
@@ -89,12 +99,14 @@ static uint64_t tasks_in(const struct kpool_latency *latency, int first_bucket)
 	return count;
 }
 
-static void expect_refused(struct __test_metadata *_metadata, const char *path,
+static void expect_refused(struct __test_metadata *_metadata, const struct setting *s,
 			   const char *const *values)
 {
 	for (; *values; values++) {
-		EXPECT_EQ(-EINVAL, put(path, *values))
-			TH_LOG("%s: %s", path, *values);
+		if (s->good_here && !strcmp(*values, s->good_here))
+			continue;
+		EXPECT_EQ(-EINVAL, put(s->path, *values))
+			TH_LOG("%s: %s", s->path, *values);
 	}
 }
 
@@ -113,8 +125,8 @@ POOL_TEST(good_and_bad_values)
 		}
 
 		before = strdup(get(HERE "snapshot"));
-		expect_refused(_metadata, s->path, s->bad);
-		expect_refused(_metadata, s->path, always_bad);
+		expect_refused(_metadata, s, s->bad);
+		expect_refused(_metadata, s, always_bad);
 		EXPECT_EQ(-EINVAL, put_bytes(s->path, "1\0x", 3));
 		EXPECT_EQ(-EINVAL, put_bytes(s->path, digits, sizeof(digits)));
 		EXPECT_STREQ(before, get(HERE "snapshot"));
@@ -190,7 +202,7 @@ POOL_TEST(snapshot_has_each_file)
 	}
 	for (const char *c = snapshot + 1; *c; c++)
 		lines += *c == '\n';
-	EXPECT_EQ(35, files);
+	EXPECT_EQ(42, files);
 	EXPECT_EQ(files, lines);
 }
 
@@ -314,7 +326,7 @@ POOL_TEST(a_driver_chooses_what_root_may_write)
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), CLASS "owner.tunable/%s", name);
-		EXPECT_EQ(strcmp(name, "policy") ? 0 : -EACCES, put(path, value)) TH_LOG("%s", path);
+		EXPECT_EQ(settings[i].not_on_drivers ? -EACCES : 0, put(path, value)) TH_LOG("%s", path);
 		snprintf(path, sizeof(path), CLASS "owner.stuck/%s", name);
 		EXPECT_EQ(0444, mode_of(path));
 		EXPECT_EQ(0, chmod(path, 0644));

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The torture's partner: clients, a killer of clients, an administrator and a
- * reader of sysfs, at work until standard input ends.
+ * The torture's partner: clients, a killer of clients, a tenant, an administrator
+ * and a reader of sysfs, at work until standard input ends.
  * Usage: torture-partner SEED STALL_SECONDS
  */
 
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <sys/wait.h>
 
@@ -15,7 +16,12 @@
 
 struct shared *shared;
 
+#define CGROUPS		"/sys/fs/cgroup"
+#define NR_CGROUPS	4
+
 static int control;
+/* Set in the tenant's process. */
+static bool only_default;
 static unsigned int stall_seconds;
 
 static const char *const own_pools[] = { "partner-0", "partner-1" };
@@ -24,6 +30,8 @@ const char *some_pool(void)
 {
 	static const char *const others[] = { "torture-0", "torture-1", "torture-2", "default" };
 
+	if (only_default)
+		return KPOOL_DEFAULT_POOL;
 	return one_in(2) ? own_pools[below(2)] : others[below(ARRAY_SIZE(others))];
 }
 
@@ -68,6 +76,55 @@ static void killer(void)
 	waitpid(victim, &status, 0);
 	check(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL, "a victim failed");
 	shared->kills++;
+}
+
+/* Good until the next call. */
+static const char *cgroup_path(unsigned int number, const char *file)
+{
+	static char path[64];
+
+	snprintf(path, sizeof(path), CGROUPS "/partner-%u%s", number, file);
+	return path;
+}
+
+static void move_to(const char *procs)
+{
+	int fd = open(procs, O_WRONLY);
+
+	check(fd >= 0 && write(fd, "0", 1) == 1, "%s: %m", procs);
+	close(fd);
+}
+
+/* Leaves requests behind in cgroups, and removes each as soon as their workers have gone. */
+static void tenant(void)
+{
+	unsigned int number = below(NR_CGROUPS), pause;
+
+	only_default = true;
+	mkdir(cgroup_path(number, ""), 0755);
+	move_to(cgroup_path(number, "/cgroup.procs"));
+	client();
+	move_to(CGROUPS "/cgroup.procs");
+	for (pause = below(8); pause && !shared->stop; pause--) {
+		usleep(below(50000));
+		for (number = 0; number < NR_CGROUPS; number++)
+			shared->cgroups += !rmdir(cgroup_path(number, ""));
+	}
+}
+
+/* The cgroup may be missing, or go at this moment. */
+static void set_limits(const char *pool)
+{
+	struct kpool_limits limits = { .nice = below(3), .cpus = { below(2) } };
+	char why[KPOOL_WHY_SIZE];
+	int ret;
+
+	if (one_in(2))
+		snprintf(limits.cgroup, sizeof(limits.cgroup), "%s",
+			 cgroup_path(below(NR_CGROUPS), "") + strlen(CGROUPS));
+	ret = kpool_pool_set_limited(control, pool, &(struct kpool_settings){}, &limits,
+				     KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK | KPOOL_SET_CGROUP, why);
+	check(!ret || !strncmp(why, "cgroup must", 11), "limits: %s %s", strerror(-ret), why);
 }
 
 static struct kpool_settings some_settings(void)
@@ -141,6 +198,8 @@ static void administrator(void)
 	check(kpool_pool_prestart(control, own, below(3)) >= 0, "prestart failed");
 	if (strcmp(any, KPOOL_DEFAULT_POOL))
 		write_setting(any);
+	if (one_in(4) && !access(CGROUPS "/cgroup.procs", F_OK))
+		set_limits(own);
 	interrupt_worker(own, true);
 	interrupt_worker(any, false);
 	if (one_in(8))
@@ -245,6 +304,8 @@ int main(int argc, char **argv)
 
 	for (i = 0; i < ARRAY_SIZE(steps); i++)
 		start(steps[i], strtoul(argv[1], NULL, 0) * ARRAY_SIZE(steps) + i);
+	if (!access(CGROUPS "/cgroup.procs", F_OK))
+		start(tenant, ~strtoul(argv[1], NULL, 0));
 	while (getchar() != EOF)
 		;
 	shared->stop = true;
@@ -253,11 +314,15 @@ int main(int argc, char **argv)
 	alarm(stall_seconds);
 	for (i = 0; i < ARRAY_SIZE(own_pools); i++)
 		kpool_pool_destroy(control, own_pools[i], 0);
+	for (i = 0; i < NR_CGROUPS; i++) {
+		while (rmdir(cgroup_path(i, "")) && errno == EBUSY)
+			usleep(10000);
+	}
 	unlink(HASHED_FILE);
 	printf("# partner: taken=%lu completed=%lu cancels=%lu kills=%lu sysfs_reads=%lu",
 	       shared->taken, shared->completed, shared->cancels, shared->kills, shared->snapshots);
 	printf(" sysfs_writes=%lu destroys=%lu stale_files=%lu", shared->writes, shared->destroys,
 	       shared->stale_files);
-	printf(" timeouts=%lu\n", shared->timeouts);
+	printf(" timeouts=%lu cgroups=%lu\n", shared->timeouts, shared->cgroups);
 	return !good;
 }

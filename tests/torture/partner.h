@@ -24,7 +24,7 @@
 extern struct shared {
 	atomic_bool stop;
 	atomic_ulong taken, completed, cancels, kills, snapshots, writes, destroys, stale_files;
-	atomic_ulong timeouts;
+	atomic_ulong timeouts, cgroups;
 } *shared;
 
 #define check(condition, format, ...)							\

@@ -19,8 +19,14 @@ static uint32_t read_parameter(const char *path)
 	return value;
 }
 
+/* Only limits that change are named, so that a module which lacks them need not be asked. */
+static void reset_the_rest(struct plan *plan, const struct kpool_info *pool)
+{
+	plan->fields = ALL_FIELDS | limits_that_differ(&plan->limits, &pool->limits);
+}
+
 /* What its line does not give, "default" gets as it was when the module had loaded. */
-static int apply_to_default(int fd, struct plan *plan)
+static int apply_to_default(int fd, const struct kpool_info *pool, struct plan *plan)
 {
 	plan_from(plan, &(struct kpool_settings){
 		.core_size = read_parameter(PARAMETERS "core_size"),
@@ -29,13 +35,8 @@ static int apply_to_default(int fd, struct plan *plan)
 		.keep_alive_ms = read_parameter(PARAMETERS "keep_alive_ms"),
 		.flags = KPOOL_EAGER,
 	});
-	plan->fields = ALL_FIELDS;
+	reset_the_rest(plan, pool);
 	return retune_as_planned(fd, plan);
-}
-
-static bool is_default(const char *name)
-{
-	return !strcmp(name, KPOOL_DEFAULT_POOL);
 }
 
 /* Why no retune can make @pool what @plan asks for, or NULL. */
@@ -73,13 +74,13 @@ static int retune(int fd, const struct kpool_info *pool, struct plan *plan)
 	int status;
 
 	if (is_default(pool->name)) {
-		status = apply_to_default(fd, plan);
+		status = apply_to_default(fd, pool, plan);
 	} else {
 		/* Only the driver knows what its pool's settings were at first. */
 		if (pool->driver)
 			plan_from(plan, &pool->settings);
 		else
-			plan->fields = ALL_FIELDS;
+			reset_the_rest(plan, pool);
 		status = retune_as_planned(fd, plan);
 	}
 	if (status || !(plan->settings.flags & CREATION_FLAGS & ~pool->settings.flags))
@@ -105,7 +106,7 @@ static int prune(int fd, const struct plan *plans, int count)
 		if (pool.driver || is_planned(pool.name, plans, count))
 			continue;
 		status |= is_default(pool.name) ?
-			  apply_to_default(fd, &(struct plan){ .name = KPOOL_DEFAULT_POOL }) :
+			  apply_to_default(fd, &pool, &(struct plan){ .name = KPOOL_DEFAULT_POOL }) :
 			  remove_pool(fd, &pool, "the file does not name it");
 	}
 	return status;
@@ -137,7 +138,7 @@ static int apply_plans(int fd, struct plan *plans, int count)
 
 static int apply(int argc, char **argv)
 {
-	struct plan plans[KPOOL_MAX_USER_POOLS];
+	static struct plan plans[KPOOL_MAX_USER_POOLS];
 	bool dry_run = false, pruning = false;
 	int count, fd, option, status;
 

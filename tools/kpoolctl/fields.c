@@ -23,6 +23,21 @@ static const char *policy_of(const struct kpool_snapshot *pool)
 	return kpool_policy_name(pool->policy);
 }
 
+static const char *group_of(const struct kpool_snapshot *pool)
+{
+	return pool->group;
+}
+
+static const char *cpus_of(const struct kpool_snapshot *pool)
+{
+	return pool->cpus;
+}
+
+static const char *cgroup_of(const struct kpool_snapshot *pool)
+{
+	return pool->cgroup;
+}
+
 #define AT(member) offsetof(struct kpool_snapshot, member)
 #define WORD(name, heading, meaning) \
 	{ #name, heading, FIELD_WORD, NULL, meaning, .word = name##_of }
@@ -46,6 +61,13 @@ const struct field fields[] = {
 	NUMBER(local, "LOCAL", SWITCH, "local", "whether it has a queue for each CPU"),
 	NUMBER(stall_ms, "STALL", MILLISECONDS, "stall_seconds",
 	       "time without progress before the kernel log says so"),
+	NUMBER(nice, "NICE", SIGNED, NULL, "the workers' nice value"),
+	NUMBER(rt_priority, "RT", LEVEL, NULL, "their real-time priority, or 0"),
+	WORD(cpus, "CPUS", "where they run"),
+	WORD(cgroup, "CGROUP", "their cgroup"),
+	WORD(group, "GROUP", "the id of the group that may attach"),
+	NUMBER(time_limit_ms, "TIME-LIMIT", MILLISECONDS, NULL, "how long a request may run"),
+	NUMBER(tenants, "TENANTS", LEVEL, "tenants", "tenants that have workers of their own"),
 	NUMBER(pool_size, "WORKERS", LEVEL, "workers", "workers now"),
 	NUMBER(active, "ACTIVE", LEVEL, "active", "tasks that have a worker"),
 	NUMBER(idle, "IDLE", LEVEL, "idle", "workers that have no task"),
@@ -80,6 +102,8 @@ uint64_t field_number(const struct field *field, const struct kpool_snapshot *po
 
 bool field_unlimited(const struct field *field, const struct kpool_snapshot *pool)
 {
+	if (field->offset == AT(time_limit_ms))
+		return !pool->time_limit_ms;
 	if (field->offset == AT(keep_alive_ms))
 		return pool->keep_alive_ms > INT32_MAX;
 	return (field->offset == AT(queue_capacity) || field->offset == AT(stall_ms)) &&

@@ -9,6 +9,7 @@ enum field_kind {
 	FIELD_WORD,
 	FIELD_SWITCH,
 	FIELD_LEVEL,		/* a number that rises and falls */
+	FIELD_SIGNED,		/* likewise, and may be below 0 */
 	FIELD_MILLISECONDS,
 	FIELD_NANOSECONDS,
 	FIELD_COUNTER,		/* a number that only rises */

@@ -16,6 +16,7 @@ _kpoolctl_value() {
 	case $command$1 in
 	*--policy) _kpoolctl_offer "abort caller-runs discard discard-oldest block" ;;
 	*--priority) _kpoolctl_offer "low normal high" ;;
+	*--group) mapfile -t COMPREPLY < <(compgen -g -- "$cur") ;;
 	*--pool | hash-p) _kpoolctl_pools ;;
 	*--algo | hash-a) _kpoolctl_offer "md5 sha1 sha224 sha256 sha384 sha512 sha3-256 sha3-512" ;;
 	*--input | *--file | submit-[if]) _filedir ;;

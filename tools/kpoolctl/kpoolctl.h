@@ -90,6 +90,11 @@ static inline void *must(void *allocated)
 	return allocated;
 }
 
+static inline bool is_default(const char *name)
+{
+	return !strcmp(name, KPOOL_DEFAULT_POOL);
+}
+
 static inline void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))

@@ -10,12 +10,18 @@ static void explain_saturated(const char *name)
 		warnx("pool '%s' is saturated", name);
 		return;
 	}
+	if (pool.tenants) {
+		warnx("pool '%s' is saturated for this user and cgroup: up to %" PRIu64 " workers and %"
+		      PRIu64 " queued, policy %s", name, pool.max_size, pool.queue_capacity,
+		      kpool_policy_name(pool.policy));
+		return;
+	}
 	warnx("pool '%s' is saturated: %" PRIu64 "/%" PRIu64 " workers active, %" PRIu64 "/%" PRIu64
 	      " queued, policy %s", name, pool.active, pool.max_size, pool.queued,
 	      pool.queue_capacity, kpool_policy_name(pool.policy));
 }
 
-static const char *why_forbidden(const char *name)
+static const char *why_forbidden(const char *name, const char *action)
 {
 	struct kpool_snapshot pool;
 
@@ -23,8 +29,9 @@ static const char *why_forbidden(const char *name)
 		return strerror(EACCES);
 	if (pool.driver_owned)
 		return "it belongs to a driver, which does not allow that";
-	return strcmp(name, KPOOL_DEFAULT_POOL) ? strerror(EACCES) :
-						  "it lasts as long as the module";
+	if (!strcmp(action, "submit to"))
+		return "it is for one group, which 'kpoolctl stat' shows";
+	return is_default(name) ? "it lasts as long as the module" : strerror(EACCES);
 }
 
 /* @action fits "cannot ... pool 'NAME'". */
@@ -46,7 +53,7 @@ void explain(const char *pool, const char *action, int error)
 		why = "no permission; run this as root (it needs CAP_SYS_ADMIN)";
 		break;
 	case EACCES:
-		why = why_forbidden(pool);
+		why = why_forbidden(pool, action);
 		break;
 	case EEXIST:
 		why = "it exists already; 'kpoolctl set' retunes it";

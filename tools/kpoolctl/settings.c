@@ -17,6 +17,12 @@ enum {
 	OPT_NO_EAGER,
 	OPT_CORE_TIMEOUT,
 	OPT_NO_CORE_TIMEOUT,
+	OPT_NICE,
+	OPT_RT,
+	OPT_CPUS,
+	OPT_CGROUP,
+	OPT_GROUP,
+	OPT_TIME_LIMIT,
 	OPT_NO_POLL,
 	OPT_LOCAL,
 	OPT_PRESTART,
@@ -29,6 +35,12 @@ enum {
 	{ "keep-alive", required_argument, NULL, OPT_KEEP_ALIVE },	\
 	{ "policy", required_argument, NULL, OPT_POLICY },		\
 	{ "stall", required_argument, NULL, OPT_STALL },		\
+	{ "nice", required_argument, NULL, OPT_NICE },			\
+	{ "rt", required_argument, NULL, OPT_RT },			\
+	{ "cpus", required_argument, NULL, OPT_CPUS },			\
+	{ "cgroup", required_argument, NULL, OPT_CGROUP },		\
+	{ "group", required_argument, NULL, OPT_GROUP },		\
+	{ "time-limit", required_argument, NULL, OPT_TIME_LIMIT },	\
 	{ "eager", no_argument, NULL, OPT_EAGER },			\
 	{ "no-eager", no_argument, NULL, OPT_NO_EAGER },		\
 	{ "core-timeout", no_argument, NULL, OPT_CORE_TIMEOUT },	\
@@ -42,6 +54,12 @@ enum {
 	" --policy POLICY       when saturated: abort, caller-runs, discard,\n"	\
 	"                       discard-oldest or block\n"			\
 	" --stall TIME          log a queue that is stuck this long: 1ms to 24d, or never\n" \
+	" --nice N              the workers' nice value: -20 to 19\n"		\
+	" --rt N                their real-time priority instead: 1 to 99, or 0\n"	\
+	" --cpus LIST           where they run, as in 0-3,8; or all\n"		\
+	" --cgroup PATH         their cgroup, as in /proc/PID/cgroup; / for the root\n"	\
+	" --group NAME          only this group and root may attach; or none\n"	\
+	" --time-limit TIME     interrupt a request that runs this long: 1ms to 24d, or none\n" \
 	" --[no-]eager          grow to --max before queueing\n"		\
 	" --[no-]core-timeout   let core workers leave after the keep-alive too\n"
 
@@ -91,6 +109,24 @@ static unsigned int take_option(struct plan *plan, int option)
 	case OPT_STALL:
 		settings->stall_ms = milliseconds_value("--stall", optarg, NSEC_PER_MSEC);
 		return KPOOL_SET_STALL;
+	case OPT_NICE:
+		take_nice(&plan->limits, optarg);
+		return KPOOL_SET_PRIORITY;
+	case OPT_RT:
+		plan->limits.rt_priority = number_value("--rt", optarg, 0, 99);
+		return KPOOL_SET_PRIORITY;
+	case OPT_CPUS:
+		take_cpus(&plan->limits, optarg);
+		return KPOOL_SET_CPUMASK;
+	case OPT_CGROUP:
+		take_cgroup(&plan->limits, optarg);
+		return KPOOL_SET_CGROUP;
+	case OPT_GROUP:
+		take_group(&plan->limits, optarg);
+		return KPOOL_SET_GROUP;
+	case OPT_TIME_LIMIT:
+		plan->limits.time_limit_ms = time_limit_value(optarg);
+		return KPOOL_SET_TIME_LIMIT;
 	case OPT_EAGER:
 	case OPT_NO_EAGER:
 		set_flag(settings, KPOOL_EAGER, option == OPT_EAGER);
@@ -132,6 +168,10 @@ void parse_plan(int argc, char **argv, struct plan *plan)
 		       settings->core_size);
 	if ((settings->flags & KPOOL_CORE_TIMEOUT) && !settings->keep_alive_ms)
 		misuse("--keep-alive must be above 0 with --core-timeout");
+	if (plan->limits.nice && plan->limits.rt_priority)
+		misuse("--nice must be 0 with --rt");
+	if (*plan->limits.cgroup && ((settings->flags & KPOOL_LOCAL) || is_default(plan->name)))
+		misuse("--cgroup is not for 'default', nor with --local");
 }
 
 /* A refused value clashes with one of these. */
@@ -189,7 +229,7 @@ static int conclude(int fd, const struct plan *plan, const char *action, int err
 int create_as_planned(int fd, const struct plan *plan)
 {
 	char why[KPOOL_WHY_SIZE];
-	int error = kpool_pool_create(fd, plan->name, &plan->settings, why);
+	int error = kpool_pool_create_limited(fd, plan->name, &plan->settings, &plan->limits, why);
 
 	return conclude(fd, plan, "create", error, why);
 }
@@ -201,9 +241,9 @@ int retune_as_planned(int fd, const struct plan *plan)
 	int error, status;
 
 	settings.flags &= ~CREATION_FLAGS;
-	error = kpool_pool_set(fd, plan->name, &settings, plan->fields, why);
+	error = kpool_pool_set_limited(fd, plan->name, &settings, &plan->limits, plan->fields, why);
 	status = conclude(fd, plan, "retune", error, why);
-	if (status == EXIT_MISUSE)
+	if (status == EXIT_MISUSE && (plan->fields & ALL_FIELDS))
 		show_unchanged(fd, plan->name);
 	return status;
 }
@@ -235,7 +275,8 @@ const struct command create_command = {
 	.examples =
 	" kpoolctl create fixed --max 8\n"
 	" kpoolctl create elastic --core 2 --max 32 --eager --keep-alive 90s\n"
-	" kpoolctl create ordered --max 1 --queue 100 --policy block\n",
+	" kpoolctl create ordered --max 1 --queue 100 --policy block\n"
+	" kpoolctl create batch --nice 10 --cgroup /batch --time-limit 1h\n",
 	.run = create,
 };
 

@@ -25,7 +25,9 @@ static void add_field_cell(struct libscols_line *row, const struct field *field,
 		return;
 	}
 	number = field_number(field, pool);
-	if (json)
+	if (field->kind == FIELD_SIGNED)
+		table_cell(row, "%" PRId64, (int64_t)number);
+	else if (json)
 		table_cell(row, "%" PRIu64, number);
 	else if (field_unlimited(field, pool))
 		table_cell(row, field->kind == FIELD_MILLISECONDS ? "forever" : "unbounded");

@@ -182,6 +182,10 @@ static bool offer_all(struct run *run)
 		} else if (error == -ESHUTDOWN) {
 			explain(run->pool, "submit to", error);
 			return false;
+		} else if (error == -EUSERS) {
+			warnx("pool '%s' has too many tenants: %d pairs of a user and a cgroup, or %d of one user",
+			      run->pool, KPOOL_MAX_TENANTS, KPOOL_MAX_USER_TENANTS);
+			return false;
 		} else if (error && error != -EINTR) {
 			warnx("'%s' refused the request: %s", run->op.name,
 			      error == -ENOENT ? "its module was unloaded" : strerror(-error));

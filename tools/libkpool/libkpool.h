@@ -120,6 +120,12 @@ int kpool_pool_create(int fd, const char *name, const struct kpool_settings *set
 /* Changes the @fields (KPOOL_SET_MAX_SIZE | ...) all at once, or none. */
 int kpool_pool_set(int fd, const char *name, const struct kpool_settings *settings,
 		   unsigned int fields, char why[KPOOL_WHY_SIZE]);
+/* The same two, with @limits as well; NULL for none. */
+int kpool_pool_create_limited(int fd, const char *name, const struct kpool_settings *settings,
+			      const struct kpool_limits *limits, char why[KPOOL_WHY_SIZE]);
+int kpool_pool_set_limited(int fd, const char *name, const struct kpool_settings *settings,
+			   const struct kpool_limits *limits, unsigned int fields,
+			   char why[KPOOL_WHY_SIZE]);
 /* Returns how many workers it started, of at most @count. */
 int kpool_pool_prestart(int fd, const char *name, unsigned int count);
 /* These return how many tasks KPOOL_SHUTDOWN_NOW kept from running. */
@@ -160,7 +166,11 @@ struct kpool_snapshot {
 	uint64_t threads_created, spawn_failures, stalls;
 	struct kpool_latency wait, run;
 	uint64_t local, blocked, max_wait_ns, max_run_ns;
-	uint64_t reserved[12];
+	int64_t nice;
+	uint64_t rt_priority, time_limit_ms, tenants;
+	uint64_t reserved[8];
+	/* As sysfs writes them; a list of CPUs is cut to fit. */
+	char group[16], cpus[256], cgroup[KPOOL_CGROUP_MAX + 1];
 };
 
 KPOOL_SIZED inline int kpool_read_snapshot(const char *name, struct kpool_snapshot *snapshot);

@@ -5,7 +5,8 @@
 #include "internal.h"
 
 static int set_up(int fd, unsigned long command, const char *name,
-		  const struct kpool_settings *settings, unsigned int fields, char *why)
+		  const struct kpool_settings *settings, const struct kpool_limits *limits,
+		  unsigned int fields, char *why)
 {
 	struct kpool_setup setup = { .size = sizeof(setup), .fields = fields };
 	int err;
@@ -13,6 +14,8 @@ static int set_up(int fd, unsigned long command, const char *name,
 	static_assert(sizeof(setup.why) == KPOOL_WHY_SIZE, "why is copied whole");
 	set_name(setup.name, name);
 	setup.settings = *settings;
+	if (limits)
+		setup.limits = *limits;
 	err = call(fd, command, &setup);
 	if (why)
 		memcpy(why, setup.why, sizeof(setup.why));
@@ -22,13 +25,26 @@ static int set_up(int fd, unsigned long command, const char *name,
 int kpool_pool_create(int fd, const char *name, const struct kpool_settings *settings,
 		      char why[KPOOL_WHY_SIZE])
 {
-	return set_up(fd, KPOOL_IOC_CREATE, name, settings, 0, why);
+	return set_up(fd, KPOOL_IOC_CREATE, name, settings, NULL, 0, why);
 }
 
 int kpool_pool_set(int fd, const char *name, const struct kpool_settings *settings,
 		   unsigned int fields, char why[KPOOL_WHY_SIZE])
 {
-	return set_up(fd, KPOOL_IOC_SET, name, settings, fields, why);
+	return set_up(fd, KPOOL_IOC_SET, name, settings, NULL, fields, why);
+}
+
+int kpool_pool_create_limited(int fd, const char *name, const struct kpool_settings *settings,
+			      const struct kpool_limits *limits, char why[KPOOL_WHY_SIZE])
+{
+	return set_up(fd, KPOOL_IOC_CREATE, name, settings, limits, 0, why);
+}
+
+int kpool_pool_set_limited(int fd, const char *name, const struct kpool_settings *settings,
+			   const struct kpool_limits *limits, unsigned int fields,
+			   char why[KPOOL_WHY_SIZE])
+{
+	return set_up(fd, KPOOL_IOC_SET, name, settings, limits, fields, why);
 }
 
 int kpool_pool_prestart(int fd, const char *name, unsigned int count)

@@ -45,6 +45,7 @@ static const struct {
 	NUMBER(submitted), NUMBER(completed), NUMBER(failed), NUMBER(rejected), NUMBER(discarded),
 	NUMBER(cancelled), NUMBER(caller_ran), NUMBER(threads_created), NUMBER(spawn_failures),
 	NUMBER(stalls), NUMBER(local), NUMBER(blocked), NUMBER(max_wait_ns), NUMBER(max_run_ns),
+	NUMBER(nice), NUMBER(rt_priority), NUMBER(time_limit_ms), NUMBER(tenants),
 	NUMBERS("wait_histogram", wait.buckets, KPOOL_HISTOGRAM_BUCKETS),
 	NUMBERS("wait_total_ns", wait.total_ns, 1),
 	NUMBERS("run_histogram", run.buckets, KPOOL_HISTOGRAM_BUCKETS),
@@ -85,6 +86,12 @@ static void parse_value(struct kpool_snapshot *snapshot, const char *name, char 
 		snapshot->policy = word_index(policies, ARRAY_SIZE(policies), value);
 	else if (!strcmp(name, "owner"))
 		snapshot->driver_owned = !strcmp(value, "driver");
+	else if (!strcmp(name, "group"))
+		snprintf(snapshot->group, sizeof(snapshot->group), "%s", value);
+	else if (!strcmp(name, "cpus"))
+		snprintf(snapshot->cpus, sizeof(snapshot->cpus), "%s", value);
+	else if (!strcmp(name, "cgroup"))
+		snprintf(snapshot->cgroup, sizeof(snapshot->cgroup), "%s", value);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		uint64_t *number = (uint64_t *)((char *)snapshot + numbers[i].offset);

@@ -51,8 +51,11 @@ enum kpool_state {
 #define KPOOL_SET_EAGER		 (1U << 5)
 #define KPOOL_SET_CORE_TIMEOUT	 (1U << 6)
 #define KPOOL_SET_STALL		 (1U << 7)
-#define KPOOL_SET_PRIORITY	 (1U << 8)	/* nice and rt_priority; drivers only */
-#define KPOOL_SET_CPUMASK	 (1U << 9)	/* drivers only */
+#define KPOOL_SET_PRIORITY	 (1U << 8)	/* nice and rt_priority */
+#define KPOOL_SET_CPUMASK	 (1U << 9)
+#define KPOOL_SET_CGROUP	 (1U << 10)	/* these three are not for drivers' pools */
+#define KPOOL_SET_GROUP		 (1U << 11)
+#define KPOOL_SET_TIME_LIMIT	 (1U << 12)
 
 /* How long tasks may wait with none beginning before the kernel log says so. */
 #define KPOOL_STALL_DEFAULT_MS	60000		/* what a stall_ms of 0 means */
@@ -99,6 +102,10 @@ enum kpool_worker_state {
 #define KPOOL_MAX_BYTES		(16U << 20)	/* their input_len and output_max together */
 #define KPOOL_MAX_CLIENTS	4096		/* open files attached to one pool */
 #define KPOOL_MAX_USER_POOLS	256		/* made by programs, and "default" */
+#define KPOOL_MAX_TENANTS	2048		/* pairs of a user and a cgroup, on "default" */
+#define KPOOL_MAX_USER_TENANTS	1024		/* those of one user */
+#define KPOOL_MAX_EXTRA_WORKERS	2048		/* that tenants share, beyond one each */
+#define KPOOL_CGROUP_MAX	255		/* bytes, without the NUL */
 #define KPOOL_OP_NAME_MAX	31		/* characters, without the NUL */
 
 /**
@@ -107,7 +114,8 @@ enum kpool_worker_state {
  * @flags: 0
  * @name: the pool
  *
- * ENOENT: no such pool. EACCES: a driver's, without %KPOOL_USER_SUBMIT.
+ * ENOENT: no such pool. EACCES: a driver's, without %KPOOL_USER_SUBMIT; or it has a
+ * group, and the caller has neither that nor CAP_SYS_ADMIN.
  * EISCONN: already attached. EUSERS: the pool has %KPOOL_MAX_CLIENTS. Only
  * KPOOL_IOC_EXECUTE, KPOOL_IOC_CANCEL and poll need a pool; without one they give
  * ENOTCONN and POLLERR.
@@ -205,7 +213,8 @@ struct kpool_completion {
  *	EAGAIN: the pool is saturated. EBUSY: this file is at %KPOOL_MAX_REQUESTS
  *	or %KPOOL_MAX_BYTES, so collect. ESHUTDOWN: the pool has shut down.
  *	ENOENT: no such operation. EMSGSIZE: @input_len or @output_max is out of
- *	range. ECANCELED: cancelled while it waited for room. EINTR, EINVAL,
+ *	range. ECANCELED: cancelled while it waited for room. EUSERS: "default" is
+ *	at %KPOOL_MAX_TENANTS or %KPOOL_MAX_USER_TENANTS. EINTR, EINVAL,
  *	E2BIG, EBADF, EFAULT, ENOMEM, or the operation's own refusal.
  * @collected: out: how many completions were written
  * @collect_error: out: 0, or as a negative errno what cut collecting short:
@@ -286,18 +295,44 @@ struct kpool_settings {
 };
 
 /**
+ * struct kpool_limits - where and how long a pool's requests run, and whose
+ * @nice: the workers' nice value, -20 to 19
+ * @rt_priority: 1 to 99 for SCHED_FIFO workers, whose @nice must be 0
+ * @time_limit_ms: the longest run of a request, or 0
+ * @has_group: 1 if only @group, and CAP_SYS_ADMIN, may attach
+ * @group: a group's id in the first user namespace; 0 without @has_group
+ * @reserved: 0
+ * @cpus: where workers run: CPU n is bit n % 64 of word n / 64. With none, anywhere.
+ * @cgroup: the workers' cgroup v2, as /proc/PID/cgroup writes it; "" or "/" for the
+ *	root. Not for "default", nor with %KPOOL_LOCAL.
+ *
+ * All zero is no limit. Its size is fixed.
+ */
+struct kpool_limits {
+	__s32 nice;
+	__u32 rt_priority;
+	__u32 time_limit_ms;
+	__u32 has_group;
+	__u32 group;
+	__u32 reserved;
+	__aligned_u64 cpus[16];
+	char cgroup[KPOOL_CGROUP_MAX + 1];
+};
+
+/**
  * struct kpool_setup - KPOOL_IOC_CREATE, KPOOL_IOC_SET: make or retune a pool
  * @size: sizeof(struct kpool_setup)
- * @fields: to retune, which of @settings to apply, all at once:
+ * @fields: to retune, which of @settings and @limits to apply, all at once:
  *	%KPOOL_SET_CORE_SIZE and its kin. To create, 0.
  * @name: the pool
  * @settings: the new values
  * @why: out: on EINVAL for a name or setting, a line that names it and its range
+ * @limits: more new values
  *
  * Both need CAP_SYS_ADMIN (else EPERM), and change nothing when they fail. A pool
  * outlives its maker. EEXIST: the name is taken. ENOSPC: %KPOOL_MAX_USER_POOLS.
  * ENOENT: no such pool. EACCES: a driver's pool that lacks %KPOOL_TUNABLE, or the
- * policy of any driver's pool.
+ * policy or the limits of any driver's pool.
  */
 struct kpool_setup {
 	__u32 size;
@@ -305,6 +340,7 @@ struct kpool_setup {
 	char name[KPOOL_NAME_MAX + 1];
 	struct kpool_settings settings;
 	char why[128];
+	struct kpool_limits limits;
 };
 
 /**
@@ -329,7 +365,7 @@ struct kpool_setup {
  * @spawn_failures: threads that did not
  * @stalls: times that the pool was reported as stalled
  * @blocked: submitters that wait for room
- * @reserved: 0
+ * @tenants: of "default": those that have workers and a queue of their own now
  * @max_wait_ns: the longest that a task has waited to begin
  * @max_run_ns: the longest run
  * @spare: 0; further counters take these, so the size is fixed
@@ -354,7 +390,7 @@ struct kpool_counters {
 	__aligned_u64 spawn_failures;
 	__aligned_u64 stalls;
 	__u32 blocked;
-	__u32 reserved;
+	__u32 tenants;
 	__aligned_u64 max_wait_ns;
 	__aligned_u64 max_run_ns;
 	__aligned_u64 spare[15];
@@ -375,6 +411,7 @@ struct kpool_counters {
  * @reserved: 0
  * @settings: out
  * @counters: out
+ * @limits: out
  */
 struct kpool_info {
 	__u32 size;
@@ -384,6 +421,7 @@ struct kpool_info {
 	__u32 reserved;
 	struct kpool_settings settings;
 	struct kpool_counters counters;
+	struct kpool_limits limits;
 };
 
 /**

@@ -233,6 +233,10 @@ struct kpool_config {
 	const struct kpool_hooks *hooks;
 	void *data;
 	bool elastic;
+	/* private: of the pools that programs make */
+	unsigned int time_limit_ms;
+	unsigned int attach_group;	/* a group's id plus 1, or 0 for anyone */
+	const char *cgroup;
 };
 
 /**
@@ -289,6 +293,7 @@ struct kpool_histogram {
  * @idle: @pool_size less @active
  * @queued: tasks that wait for a worker, their own earlier run or their turn in a group
  * @blocked: submitters that wait for room; their tasks are not counted yet
+ * @tenants: always 0 for a driver's pool
  * @largest_pool_size: the peak of @pool_size
  * @largest_queued: the peak of @queued
  * @oldest_queued_ms: the age of the oldest task that has not begun, blocked or not
@@ -313,6 +318,7 @@ struct kpool_stats {
 	unsigned int idle;
 	unsigned int queued;
 	unsigned int blocked;
+	unsigned int tenants;
 	unsigned int largest_pool_size;
 	unsigned int largest_queued;
 	unsigned int oldest_queued_ms;
