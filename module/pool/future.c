@@ -182,8 +182,9 @@ static int kpool_future_wait(struct kpool_future *future, unsigned int state, lo
 	if (kpool_future_done(future))
 		return 0;
 
-	if (___wait_var_event(future, kpool_future_watch(future, KPOOL_FUTURE_WAITED) || *timeout <= 0,
-			      state, 0, 0, *timeout = schedule_timeout(*timeout)))
+	err = ___wait_var_event(future, kpool_future_watch(future, KPOOL_FUTURE_WAITED) || *timeout <= 0,
+				state, 0, 0, *timeout = schedule_timeout(*timeout));
+	if (err)
 		return -EINTR;
 	return *timeout > 0 || kpool_future_done(future) ? 0 : -ETIMEDOUT;
 }

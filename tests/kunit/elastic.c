@@ -102,18 +102,17 @@ static void expect_system_pool(struct kunit *test, struct kpool *pool, const cha
 	KUNIT_EXPECT_EQ(test, err, 0);
 
 	/* Now that it has been used it is shown, but not to be resized. */
-	AWAIT(test, (err = write_setting(pool, "max_size", "1")) != -ENOENT);
-	KUNIT_EXPECT_EQ(test, err, -EACCES);
+	AWAIT(test, write_setting(pool, "max_size", "1") == -EACCES);
 }
 
-static void the_system_pools_take_tasks_that_wait_for_each_other(struct kunit *test)
+static void shared_pools_take_tasks_that_wait_for_one_another(struct kunit *test)
 {
 	expect_system_pool(test, kpool_system, "kpool-system", false);
 	expect_system_pool(test, kpool_system_freezable, "kpool-freezable", true);
 }
 
 static struct kunit_case system_cases[] = {
-	KUNIT_CASE(the_system_pools_take_tasks_that_wait_for_each_other),
+	KUNIT_CASE(shared_pools_take_tasks_that_wait_for_one_another),
 	{}
 };
 

@@ -25,6 +25,27 @@ static void a_serial_task_waits_for_the_done_before_it_and_holds_no_worker(struc
 		KUNIT_EXPECT_GT(test, members[i]->run_order, members[i - 1]->done_order);
 }
 
+static void without_a_queue_a_serial_submit_waits_until_the_group_is_empty(struct kunit *test)
+{
+	struct team *team = new_team(test, POOL(test, 2, 2, 0, .policy = KPOOL_BLOCK), KPOOL_GROUP_SERIAL);
+	struct probe *first = team->members[0];
+	struct call *call;
+
+	use_one_queue(test);
+	running(test, team->pool);
+	first->held_in_done = true;
+	release(first);
+	KUNIT_ASSERT_EQ(test, do_join(first), 0);
+	AWAIT(test, first->dones);
+	call = blocked_call(do_join, team->members[1]);
+
+	/* By then the pool's timer has stopped, and cannot make up for a missed event. */
+	msleep(100);
+	KUNIT_EXPECT_FALSE(test, READ_ONCE(call->returned));
+	finish(first);
+	KUNIT_EXPECT_EQ(test, result_of(call), 0);
+}
+
 static void serial_groups_run_beside_each_other(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 0, 3, 8, .flags = KPOOL_EAGER);
@@ -263,6 +284,7 @@ static void a_waiter_outlives_the_pool(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_serial_task_waits_for_the_done_before_it_and_holds_no_worker),
+	KUNIT_CASE(without_a_queue_a_serial_submit_waits_until_the_group_is_empty),
 	KUNIT_CASE(serial_groups_run_beside_each_other),
 	KUNIT_CASE(a_running_serial_task_goes_to_the_end_when_it_is_submitted_again),
 	KUNIT_CASE(a_cancel_takes_the_second_submit_of_a_running_task),
