@@ -222,23 +222,25 @@ static void with_every_cpu_submitting_the_pool_takes_exactly_its_room(struct kun
 	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, 3);
 }
 
-static void one_cpu_gets_all_the_room_that_others_have_used(struct kunit *test)
+static void one_cpu_gets_all_the_room_that_others_have_used_and_they_none(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 2, 2, 100);
-	struct probe *probes[102], *extra = new_probe(test, pool);
-	int cpu, i;
+	struct kpool *pool = POOL(test, 2, 2, 40);
+	struct probe *probes[42], *extra = new_probe(test, pool);
+	int round, i;
 
 	for (i = 0; i < ARRAY_SIZE(probes); i++)
 		probes[i] = new_probe(test, pool);
-	for (cpu = 0; cpu < NR_TEST_CPUS; cpu++) {
-		/* A part of it first, which this queue may then keep in reserve. */
-		KUNIT_ASSERT_EQ(test, execute_on(extra, (cpu + 1) % NR_TEST_CPUS), 0);
-		finish(extra);
+	stay_on_cpu(test, 0);
+	/* Each CPU once; then two in quick turns, so that both seem to need all of the room. */
+	for (round = 0; round < 60; round++) {
+		int cpu = round < NR_TEST_CPUS ? round : round % 2;
+
+		EXPECT_COUNTS(test, pool, round ? 2 : 0, 0, 0);
 		for (i = 0; i < ARRAY_SIZE(probes); i++) {
 			probes[i]->held = true;
 			KUNIT_ASSERT_EQ(test, execute_on(probes[i], cpu), 0);
 		}
-		KUNIT_EXPECT_EQ(test, execute_on(extra, (cpu + 2) % NR_TEST_CPUS), -EAGAIN);
+		KUNIT_ASSERT_EQ(test, execute_on(extra, cpu ^ 1), -EAGAIN);
 		for (i = 0; i < ARRAY_SIZE(probes); i++)
 			release(probes[i]);
 		KUNIT_ASSERT_EQ(test, kpool_flush(pool), 0);
@@ -304,7 +306,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(one_worker_serves_every_cpus_queue_in_its_order),
 	KUNIT_CASE(a_queue_that_never_empties_starves_no_other),
 	KUNIT_CASE(with_every_cpu_submitting_the_pool_takes_exactly_its_room),
-	KUNIT_CASE(one_cpu_gets_all_the_room_that_others_have_used),
+	KUNIT_CASE(one_cpu_gets_all_the_room_that_others_have_used_and_they_none),
 	KUNIT_CASE(discard_oldest_looks_at_every_queue),
 #ifdef CONFIG_HOTPLUG_CPU
 	KUNIT_CASE(the_tasks_of_a_cpu_that_goes_offline_run_elsewhere),

@@ -35,6 +35,18 @@ static void each_runs_once_and_not_before_its_time(struct kunit *test)
 	EXPECT_UNTOUCHED(distant);
 }
 
+/* The timer is set for an earlier one, and has to go on to this one by itself. */
+static void a_later_deadline_that_comes_while_the_timer_runs_is_kept(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, 0);
+	struct probe *first = scheduled(test, pool, ms_to_ktime(1)), *last;
+
+	scheduled(test, pool, ms_to_ktime(60));
+	finish(first);
+	last = scheduled(test, pool, ms_to_ktime(70));
+	AWAIT(test, last->dones);
+}
+
 static void a_task_that_is_not_due_takes_nothing_and_holds_up_no_flush(struct kunit *test)
 {
 	struct probe *probe = scheduled(test, POOL(test, 1, 1, 0), HOUR);
@@ -213,6 +225,7 @@ static void rearming_a_queued_task_for_now_keeps_its_place_and_its_flush(struct 
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(each_runs_once_and_not_before_its_time),
+	KUNIT_CASE(a_later_deadline_that_comes_while_the_timer_runs_is_kept),
 	KUNIT_CASE(a_task_that_is_not_due_takes_nothing_and_holds_up_no_flush),
 	KUNIT_CASE(delays_are_checked),
 	KUNIT_CASE(cancel_takes_it_back_and_leaves_the_next),
