@@ -22,7 +22,8 @@ static int kpool_check_execute(const struct kpool_execute *args)
 	    args->min_completions > args->max_completions)
 		return -EINVAL;
 	if (args->nr_requests)
-		err = kpool_check_size(args->request_size, offsetofend(struct kpool_request, reserved));
+		err = kpool_check_size(args->request_size,
+				       offsetofend(struct kpool_request, time_limit_ms));
 	if (args->max_completions && !err)
 		err = kpool_check_size(args->completion_size,
 				       offsetofend(struct kpool_completion, result));

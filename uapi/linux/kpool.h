@@ -148,7 +148,6 @@ struct kpool_attach {
  *	It is pinned at submit, so the descriptor may be closed at once.
  * @flags: %KPOOL_REQUEST_DETACHED; %KPOOL_REQUEST_LOW or %KPOOL_REQUEST_HIGH
  * @time_limit_ms: the longest that it may run, or 0. Its pool may have a shorter limit.
- * @reserved: another name for @time_limit_ms
  */
 struct kpool_request {
 	__aligned_u64 cookie;
@@ -158,10 +157,7 @@ struct kpool_request {
 	__u32 op;
 	__s32 fd;
 	__u32 flags;
-	union {
-		__u32 time_limit_ms;
-		__u32 reserved;
-	};
+	__u32 time_limit_ms;
 };
 
 /**
