@@ -2,6 +2,7 @@
 /* Counting threads as they start and leave. */
 
 #include <linux/minmax.h>
+#include <linux/sched.h>
 
 #include "threads.h"
 
