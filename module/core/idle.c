@@ -42,19 +42,25 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 }
 
 /*
- * The newest sleeper is to search; or with @nearby, one that last ran on this CPU. The
+ * The newest sleeper is to search; or with many wakers, one that last ran on this CPU. The
  * caller passes its thread to kpool_idle_wake() after the unlock, so that it does not run
  * into the lock. By then it may have seen ->woken, run the task and gone, and the pool
  * with it: RCU must keep its task_struct, and a stray wake-up harms no sleeper.
  */
-struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle, bool nearby)
+struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 {
 	struct kpool_sleeper *chosen, *sleeper;
 	int cpu = raw_smp_processor_id(), asked = 0;
 
+	if (idle->waker_cpu != cpu)
+		idle->wakers = min(idle->wakers + 2, 2 * KPOOL_WAKERS_MANY);
+	else if (idle->wakers)
+		idle->wakers--;
+	idle->waker_cpu = cpu;
+
 	chosen = list_first_entry(&idle->queue.head, struct kpool_sleeper, wait.entry);
 	list_for_each_entry(sleeper, &idle->queue.head, wait.entry) {
-		if (!nearby || asked++ == KPOOL_NEARBY_SLEEPERS)
+		if (!kpool_idle_many_wakers(idle) || asked++ == KPOOL_NEARBY_SLEEPERS)
 			break;
 		if (task_cpu(sleeper->wait.private) == cpu) {
 			chosen = sleeper;
@@ -69,14 +75,15 @@ struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle, bool nearby)
 /* kpool_idle_pick() for another shard, whose @search the sleeper is to end. */
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search)
 {
-	struct kpool_sleeper *sleeper = kpool_idle_pick(idle, false);
+	struct kpool_sleeper *sleeper = kpool_idle_pick(idle);
 
 	sleeper->sent_to = to;
 	sleeper->sent_search = search;
 	return sleeper->wait.private;
 }
 
-void kpool_idle_wake(struct task_struct *thread)
+/* With @here, on this CPU if the scheduler agrees. */
+void kpool_idle_wake(struct task_struct *thread, bool here)
 {
 #ifdef CONFIG_SMP
 	int cpu = raw_smp_processor_id();
@@ -85,7 +92,7 @@ void kpool_idle_wake(struct task_struct *thread)
 	 * An IRQ that has woken an idle CPU need not wake a second one for the worker. This
 	 * is the hint that workqueues give: the scheduler checks it, and may do otherwise.
 	 */
-	if (is_idle_task(current) && cpumask_test_cpu(cpu, &thread->cpus_mask))
+	if ((here || is_idle_task(current)) && cpumask_test_cpu(cpu, &thread->cpus_mask))
 		WRITE_ONCE(thread->wake_cpu, cpu);
 #endif
 	wake_up_process(thread);

@@ -20,16 +20,20 @@ struct kpool_sleeper {
 };
 
 struct kpool_idle {
+	unsigned int residents;		/* workers whose home this is */
+	unsigned int away;		/* of those, the ones that serve another shard */
+	u32 waiting_since;		/* jiffies; kpool_idle_check()'s */
+	u32 generation;			/* rises when the searchers are written off */
+
+	/* Written for each task. */
 	wait_queue_head_t queue;	/* newest first */
 	unsigned int sleeping;
 	unsigned int searching;		/* woken, spinning or yielding, and sure to look */
-	u32 generation;			/* rises when those are written off */
-	bool arrived;			/* one has, since kpool_idle_check() */
+	s16 search_cpu;			/* that woke the last one; -1 if none did */
+	s16 waker_cpu;			/* that last woke one */
+	u8 wakers;			/* rises while that keeps changing */
+	bool arrived;			/* a searcher has, since kpool_idle_check() */
 	bool stuck;			/* written off, and none has come since */
-	int search_cpu;			/* that woke the last one; -1 if none did */
-	u32 waiting_since;		/* jiffies; kpool_idle_check()'s */
-	unsigned int residents;		/* workers whose home this is */
-	unsigned int away;		/* of those, the ones that serve another shard */
 };
 
 static inline u32 kpool_search_begin(struct kpool_idle *idle)
@@ -63,13 +67,24 @@ static inline bool kpool_idle_any_awake(const struct kpool_idle *idle)
 	return idle->residents > idle->sleeping + idle->away;
 }
 
+#define KPOOL_WAKERS_MANY	8
+
+/*
+ * Whether several CPUs have been waking workers in turn. Then each does best with a worker of
+ * its own: that needs no other CPU's attention, and finds the task's data in the cache.
+ */
+static inline bool kpool_idle_many_wakers(const struct kpool_idle *idle)
+{
+	return idle->wakers >= KPOOL_WAKERS_MANY;
+}
+
 void kpool_idle_init(struct kpool_idle *idle);
 void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
 void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
-struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle, bool nearby);
+struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle);
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);
 void kpool_idle_wake_oldest(struct kpool_idle *idle);
-void kpool_idle_wake(struct task_struct *thread);
+void kpool_idle_wake(struct task_struct *thread, bool here);
 void kpool_idle_check(struct kpool_idle *idle, bool has_work);
 
 #endif /* KPOOL_IDLE_H */

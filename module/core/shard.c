@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tasks coming into a shard and leaving it unrun, and finding a worker for them. */
 
+#include "context.h"
 #include "shard.h"
 
 void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 tag, int cpu)
@@ -90,8 +91,8 @@ static enum kpool_help kpool_help_due(const struct kpool_shard *shard)
 	if (!kpool_queue_has_work(&shard->queue))
 		return KPOOL_HELP_NONE;
 	if (idle->searching || (idle->sleeping && !stuck))
-		return kpool_shard_tasks(shard) >= shard->steal_at ? KPOOL_HELP_WANTED :
-								     KPOOL_HELP_NONE;
+		return shard->cpu >= 0 && kpool_shard_tasks(shard) >= shard->steal_at ?
+		       KPOOL_HELP_WANTED : KPOOL_HELP_NONE;
 	/* Short tasks stay with a worker that is at them, rather than go to a busy CPU. */
 	if (shard->cpu >= 0 && !stuck && kpool_idle_any_awake(idle) &&
 	    shard->steal_at > KPOOL_STEAL_MIN_TASKS)
@@ -110,12 +111,26 @@ static bool kpool_ask_for_help(struct kpool_shard *shard)
 	return shard->base->ops->want_help(shard);
 }
 
+/*
+ * A worker that was woken while every CPU was busy may be waiting behind this one, although
+ * another CPU has fallen idle since: the scheduler looks again only at its next tick. With
+ * tasks that are long, one more wake-up finds that CPU for next to nothing.
+ */
+static bool kpool_searcher_lags(const struct kpool_shard *shard)
+{
+	return shard->cpu < 0 && shard->queue.runnable > shard->idle.searching &&
+	       kpool_shard_tasks(shard) >= shard->steal_at &&
+	       shard->running < READ_ONCE(shard->base->attrs.nr_usable) &&
+	       !single_task_running() && kpool_current_worker();
+}
+
 /* Once the lock is dropped, the task may be done and the pool destroyed. RCU keeps its memory. */
 void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	__releases(&shard->idle.queue.lock)
 {
 	struct kpool_idle *idle = &shard->idle;
 	struct task_struct *thread = NULL;
+	bool here;
 
 	if (shard->staging_open)
 		kpool_shard_fetch(shard, true);
@@ -134,11 +149,13 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 		kpool_search_end(idle, search);
 	}
 
-	if (kpool_queue_has_work(&shard->queue) && idle->sleeping && !idle->searching)
-		thread = kpool_idle_pick(idle, shard->cpu < 0 && shard->running)->wait.private;
+	if (kpool_queue_has_work(&shard->queue) && idle->sleeping &&
+	    (!idle->searching || kpool_shard_lacks_own_searcher(shard) || kpool_searcher_lags(shard)))
+		thread = kpool_idle_pick(idle)->wait.private;
+	here = kpool_idle_many_wakers(idle);
 	__kpool_shard_unlock(shard);
 	if (thread)
-		kpool_idle_wake(thread);
+		kpool_idle_wake(thread, here);
 out:
 	rcu_read_unlock();
 }
@@ -192,7 +209,7 @@ void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns)
 
 	run_ns = min_t(u64, run_ns, KPOOL_STEAL_NS);
 	shard->run_ns = run_ns < usual ? (usual + run_ns) / 2 : min_t(u32, run_ns, 4 * usual + 100);
-	if (shard->cpu < 0 || shard->run_ns < KPOOL_STEAL_MIN_RUN_NS)
+	if (shard->run_ns < (shard->cpu < 0 ? KPOOL_STEAL_NS / 2 : KPOOL_STEAL_MIN_RUN_NS))
 		shard->steal_at = UINT_MAX;
 	else
 		shard->steal_at = max_t(u32, KPOOL_STEAL_NS / shard->run_ns, KPOOL_STEAL_MIN_TASKS);

@@ -15,7 +15,7 @@
 
 /* Waking another CPU pays for this much work; shorter tasks cost more to move than to run. */
 #define KPOOL_STEAL_NS		(30 * NSEC_PER_USEC)
-#define KPOOL_STEAL_MIN_RUN_NS	500
+#define KPOOL_STEAL_MIN_RUN_NS	1500
 #define KPOOL_STEAL_MIN_TASKS	2
 
 /* What a shard asks of the workers that are not its own. */
@@ -40,24 +40,27 @@ struct kpool_outcomes {
 };
 
 struct kpool_shard {
+	/* Each task writes to these. */
 	struct kpool_idle idle;
 	unsigned long irq_flags;	/* of whoever holds the lock */
+	struct kpool_queue queue;
 	unsigned int running;		/* tasks in their run, on workers */
-	unsigned int steal_at;		/* so many tasks are work for another CPU */
+	u32 last_begin, last_end;	/* jiffies; read without the lock too */
 	bool staging_open;
 	bool abandoned;			/* its lists are forgotten */
 	bool overdue;			/* a task has waited for some ticks; a hint, under no lock */
 	u8 help;			/* as last told to the pool; read without the lock too */
-	u32 last_begin, last_end;	/* jiffies; likewise */
-	struct kpool_queue queue;
 	struct kpool_epochs epochs;
+	struct rb_root waiters;		/* for pending tasks */
+	struct kpool_outcomes outcomes;
+
+	/* It only reads these, but for its bucket. */
 	struct kpool_credit credit;
 	unsigned int peak_tasks;	/* runnable or running, since the pool last looked */
 	unsigned int peak_queued;
-	struct kpool_outcomes outcomes;
-	struct rb_root waiters;		/* for pending tasks */
-	struct kpool_busy busy;
+	unsigned int steal_at;		/* so many tasks are work for another CPU */
 	u32 run_ns;			/* what a task has been taking lately */
+	struct kpool_busy busy;
 	struct kpool_times wait_times, run_times;
 
 	/* Constant. They share their cache line with the counts of runs that took minutes. */
@@ -149,6 +152,25 @@ static __always_inline void kpool_shard_unlock(struct kpool_shard *shard)
 		kpool_shard_wake_and_unlock(shard);
 }
 
+/* With a task or so from each of several CPUs, each has a wake-up of its own in flight. */
+static __always_inline bool kpool_shard_lacks_own_searcher(const struct kpool_shard *shard)
+{
+	const struct kpool_idle *idle = &shard->idle;
+
+	return kpool_idle_many_wakers(idle) && shard->cpu < 0 && idle->search_cpu >= 0 &&
+	       idle->search_cpu != raw_smp_processor_id() && idle->searching < shard->queue.runnable &&
+	       shard->queue.runnable <= num_online_cpus();
+}
+
+static __always_inline void kpool_shard_unlock_after_submit(struct kpool_shard *shard)
+	__releases(&shard->idle.queue.lock)
+{
+	if (unlikely(kpool_shard_lacks_own_searcher(shard)))
+		kpool_shard_wake_and_unlock(shard);
+	else
+		kpool_shard_unlock(shard);
+}
+
 /* Whether the pool must rebalance, after a change that took no credit. */
 static __always_inline bool kpool_shard_must_notify(const struct kpool_shard *shard)
 {
@@ -207,8 +229,10 @@ static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
 	unsigned int tasks = kpool_shard_tasks(shard);
 	unsigned int queued = tasks - min(tasks, shard->credit.slots) + kpool_shard_set_aside(shard);
 
-	shard->peak_tasks = max(shard->peak_tasks, tasks);
-	shard->peak_queued = max(shard->peak_queued, queued);
+	if (unlikely(tasks > shard->peak_tasks))
+		shard->peak_tasks = tasks;
+	if (unlikely(queued > shard->peak_queued))
+		shard->peak_queued = queued;
 }
 
 /* For a task that has just come to the worklist. */
@@ -234,7 +258,8 @@ static __always_inline void kpool_shard_enqueue(struct kpool_shard *shard, struc
 /* After a submit: what became of it will become of the next. One CPU needs no second lock. */
 static __always_inline void kpool_shard_offer_staging(struct kpool_shard *shard)
 {
-	if (shard->cpu < 0 && shard->queue.runnable > 1 && kpool_shard_attended(shard))
+	if (shard->cpu < 0 && shard->queue.runnable > 1 && kpool_shard_attended(shard) &&
+	    (!shard->idle.sleeping || shard->queue.runnable > num_online_cpus()))
 		kpool_shard_open_staging(shard);
 }
 

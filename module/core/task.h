@@ -4,8 +4,8 @@
  *
  * task->state names the shard that the task last went to, by number, so that it may
  * outlive the pool. That is the only shard of that pool on which it can be pending or
- * running. While the task is pending, only holders of that shard's lock write the
- * state or any other private field. Otherwise the state changes by cmpxchg.
+ * running. While the task is pending, only holders of that shard's lock write its
+ * other private fields.
  */
 #ifndef KPOOL_TASK_H
 #define KPOOL_TASK_H
@@ -99,7 +99,7 @@ static __always_inline void kpool_task_release(struct kpool_task *task)
 {
 	kpool_debug_idle(task);
 	task->flags &= KPOOL_TASK_REQUEST;
-	atomic64_set_release(&task->state, kpool_task_state(task) & ~KPOOL_STATE_PENDING);
+	atomic64_fetch_sub_release(KPOOL_STATE_PENDING, &task->state);
 }
 
 /* Under the lock of the shard that @state names, where the task is not running. */
@@ -109,15 +109,24 @@ static inline bool kpool_task_move(struct kpool_task *task, s64 state, u64 tag)
 	       atomic64_try_cmpxchg(&task->state, &state, (state & KPOOL_STATE_DISABLED) | tag);
 }
 
-/* Count a disable, or take one back. If @state is pending, under its shard's lock. */
-static inline bool kpool_task_count_disable(struct kpool_task *task, s64 state, bool disable)
+static inline void kpool_task_disable(struct kpool_task *task)
 {
-	u64 count = state & KPOOL_STATE_DISABLED;
+	s64 state = kpool_task_state(task);
 
-	if (disable ? WARN_ON_ONCE(count == KPOOL_STATE_DISABLED) : !count)
-		return true;
-	return atomic64_try_cmpxchg(&task->state, &state, disable ? state + KPOOL_STATE_DISABLE :
-								    state - KPOOL_STATE_DISABLE);
+	while (!WARN_ON_ONCE((state & KPOOL_STATE_DISABLED) == KPOOL_STATE_DISABLED) &&
+	       !atomic64_try_cmpxchg(&task->state, &state, state + KPOOL_STATE_DISABLE))
+		;
+}
+
+/* Returns whether that was the last disable, or there was none. */
+static inline bool kpool_task_enable(struct kpool_task *task)
+{
+	s64 state = kpool_task_state(task);
+
+	while ((state & KPOOL_STATE_DISABLED) &&
+	       !atomic64_try_cmpxchg(&task->state, &state, state - KPOOL_STATE_DISABLE))
+		;
+	return (state & KPOOL_STATE_DISABLED) <= KPOOL_STATE_DISABLE;
 }
 
 #endif /* KPOOL_TASK_H */

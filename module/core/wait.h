@@ -31,9 +31,10 @@ struct kpool_task_waiter {
 	};
 };
 
+/* Only kpool_sleep() orders what follows. */
 static inline bool kpool_wait_ended(struct kpool_waiter *waiter)
 {
-	return smp_load_acquire(&waiter->ended);	/* see kpool_end_wait() */
+	return READ_ONCE(waiter->ended);
 }
 
 void kpool_end_wait(struct kpool_waiter *waiter);

@@ -90,7 +90,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
 
 	kpool_idle_enter(&home->idle, sleeper);
 	kpool_shard_unlock(home);
-	for (;;) {
+	do {
 		/*
 		 * Its barrier pairs with that of wake_up_process(), which follows ->woken; and
 		 * with that of a shard which asks for help, and then looks for a sleeper.
@@ -103,7 +103,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
 		if (victim)
 			break;
 		schedule();
-	}
+	} while (!READ_ONCE(sleeper->woken));
 	__set_current_state(TASK_RUNNING);
 
 	kpool_shard_lock_to_work(home);

@@ -66,29 +66,6 @@ static bool kpool_call_on(struct kpool *pool, struct kpool_task *task,
 	return ret;
 }
 
-/* The count is the task's own, whatever pool it is on. Returns whether it is 0 now. */
-static bool kpool_count_disable(struct kpool_task *task, bool disable)
-{
-	struct kpool_shard *shard;
-	bool counted;
-	u64 state;
-
-	do {
-		rcu_read_lock();
-		state = kpool_task_state(task);
-		shard = state & KPOOL_STATE_PENDING ? kpool_shard_of(state) : NULL;
-		if (shard) {
-			__kpool_shard_lock(shard);
-			counted = kpool_task_count_disable(task, state, disable);
-			__kpool_shard_unlock(shard);
-		} else {
-			counted = kpool_task_count_disable(task, state, disable);
-		}
-		rcu_read_unlock();
-	} while (!counted);
-	return !disable && (state & KPOOL_STATE_DISABLED) <= KPOOL_STATE_DISABLE;
-}
-
 static bool kpool_cancel_sync_on(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_shard *shard = kpool_lock_task(pool, task, NULL);
@@ -105,13 +82,13 @@ static bool kpool_cancel_sync_on(struct kpool *pool, struct kpool_task *task)
 	kpool_get(pool);
 	kpool_shard_unlock(shard);
 
-	kpool_count_disable(task, true);
+	kpool_task_disable(task);
 	cancelled = kpool_cancel_on(pool, task);
 	err = kpool_wait_and_unlock(kpool_lock_task(pool, task, NULL), task, TASK_UNINTERRUPTIBLE,
 				    &timeout, KPOOL_WAIT_BEGUN);
 	WARN_ONCE(err, "kpool: %s: %ps cannot be waited out by a task that its group has ahead of it\n",
 		  kpool_name(pool), task->run);
-	kpool_count_disable(task, false);
+	kpool_task_enable(task);
 	kpool_put(pool);
 	return cancelled;
 }
@@ -169,7 +146,7 @@ EXPORT_SYMBOL_GPL(kpool_cancel_sync);
  */
 bool kpool_disable(struct kpool *pool, struct kpool_task *task)
 {
-	kpool_count_disable(task, true);
+	kpool_task_disable(task);
 	return kpool_cancel(pool, task);
 }
 EXPORT_SYMBOL_GPL(kpool_disable);
@@ -184,7 +161,7 @@ EXPORT_SYMBOL_GPL(kpool_disable);
  */
 bool kpool_disable_sync(struct kpool *pool, struct kpool_task *task)
 {
-	kpool_count_disable(task, true);
+	kpool_task_disable(task);
 	return kpool_cancel_sync(pool, task);
 }
 EXPORT_SYMBOL_GPL(kpool_disable_sync);
@@ -225,7 +202,7 @@ EXPORT_SYMBOL_GPL(devm_kpool_task_init);
  */
 bool kpool_enable(struct kpool *pool, struct kpool_task *task)
 {
-	return kpool_count_disable(task, false);
+	return kpool_task_enable(task);
 }
 EXPORT_SYMBOL_GPL(kpool_enable);
 

@@ -31,15 +31,19 @@ static int kpool_claim_to_arm(struct kpool_shard *shard, struct kpool_task *task
 }
 
 /*
- * Give a claimed task the deadline in its timer node; it is @moved if it was pending
- * before. Returns whether the tasks in hand have changed.
+ * Give a claimed task its deadline; it is @moved if it was pending before.
+ * Returns whether the tasks in hand have changed.
  */
 static bool kpool_place_delayed(struct kpool_shard *shard, struct kpool_delayed_task *delayed,
-				bool moved, bool due)
+				bool moved, ktime_t delay)
 {
 	struct kpool_task *task = &delayed->task;
-	bool in_hand = moved && task->place != KPOOL_AT_TIMER;
+	bool in_hand = moved && task->place != KPOOL_AT_TIMER, due = !delay;
 
+	if (moved && !in_hand)
+		kpool_timer_del(shard, delayed);
+	if (delay || delayed->period || in_hand)
+		kpool_timer_set(shard, delayed, delay);
 	if (moved && task->place == KPOOL_AT_RUN) {
 		delayed->moved = true;
 		delayed->again = false;
@@ -53,8 +57,6 @@ static bool kpool_place_delayed(struct kpool_shard *shard, struct kpool_delayed_
 	if (in_hand) {
 		kpool_withdraw(shard, task);
 		kpool_pass_waits(shard, task, false);
-	} else if (moved) {
-		kpool_timer_del(shard, delayed);
 	}
 	if (due)
 		kpool_fall_due(shard, task, kpool_caller_is_late(shard->base->pool));
@@ -68,13 +70,11 @@ static int kpool_schedule_for(struct kpool *pool, struct kpool_delayed_task *del
 {
 	struct kpool_task *task = &delayed->task;
 	struct kpool_shard *shard;
-	ktime_t expires;
 	int ret;
 
 	if (deadline->delay < 0 || deadline->delay > KPOOL_MAX_DELAY ||
 	    deadline->period > KPOOL_MAX_DELAY)
 		return -EINVAL;
-	expires = ktime_get() + deadline->delay;
 
 	for (;;) {
 		shard = kpool_lock_task(pool, task, kpool_shard_for(pool, -1));
@@ -86,11 +86,9 @@ static int kpool_schedule_for(struct kpool *pool, struct kpool_delayed_task *del
 			return kpool_refuse(pool, task, ret);
 	}
 
-	/* Taking a node out of the tree compares no keys, so this may come first. */
-	delayed->timer.expires = expires;
 	delayed->period = deadline->period;
 	delayed->fixed_rate = deadline->fixed_rate;
-	if (kpool_place_delayed(shard, delayed, ret == KPOOL_MOVED, !deadline->delay))
+	if (kpool_place_delayed(shard, delayed, ret == KPOOL_MOVED, deadline->delay))
 		kpool_shard_unlock_and_notify(shard);
 	else
 		kpool_shard_unlock(shard);
@@ -105,7 +103,8 @@ static int kpool_schedule_for(struct kpool *pool, struct kpool_delayed_task *del
  *	kpool_jiffies_to_ktime(). The compiler warns of a type that suggests jiffies.
  *
  * When it is due the task is admitted like any other, but never refused: a full
- * queue takes it all the same. A shutdown before then ends it with %-ECANCELED.
+ * queue takes it all the same. A shutdown before then ends it with %-ECANCELED. It is
+ * never early. In a stream of calls, a delay of a second or more may be 4 ms longer.
  *
  * If the task is pending on @pool already, due or not, that submit is moved to the
  * new time, and stops being periodic. One that is queued keeps its place if @delay is 0.
@@ -232,14 +231,15 @@ ktime_t kpool_time_remaining(struct kpool_delayed_task *delayed)
 {
 	struct kpool *pool = kpool_get_last(&delayed->task);
 	struct kpool_shard *shard;
-	ktime_t expires;
+	ktime_t left = 0;
 
 	if (!pool)
 		return 0;
 	shard = kpool_lock_task(pool, &delayed->task, NULL);
-	expires = kpool_on_timer(shard, &delayed->task) ? delayed->timer.expires : 0;
+	if (kpool_on_timer(shard, &delayed->task))
+		left = delayed->timer.expires - (delayed->relative ? 0 : ktime_get());
 	kpool_shard_unlock(shard);
 	kpool_put(pool);
-	return max_t(ktime_t, expires - ktime_get(), 0);
+	return max_t(ktime_t, left, 0);
 }
 EXPORT_SYMBOL_GPL(kpool_time_remaining);

@@ -41,7 +41,10 @@ struct kpool_share {
 struct kpool_timers {
 	struct timerqueue_head sorted;
 	struct list_head unsorted;	/* due no earlier than ->armed */
-	unsigned int nr_unsorted;
+	u16 nr_unsorted;
+	bool any_relative;		/* see kpool_timer_set() */
+	u8 reads;			/* of the clock, in the tick ->read_at */
+	u32 read_at;
 	ktime_t sort_at;		/* nor than this */
 	ktime_t armed;			/* when ->timer fires, or KTIME_MAX */
 	struct list_head series;	/* the periodic ones, wherever they are */
@@ -368,6 +371,7 @@ extern const struct kpool_submit_mode kpool_mode_policy, kpool_mode_atomic;
 extern const struct kpool_owner_ops kpool_series_ops;
 void kpool_timers_init(struct kpool_timers *timers);
 void kpool_timers_forget(struct kpool_timers *timers);
+void kpool_timer_set(struct kpool_shard *shard, struct kpool_delayed_task *delayed, ktime_t delay);
 void kpool_timer_add(struct kpool_shard *shard, struct kpool_delayed_task *delayed);
 void kpool_timer_del(struct kpool_shard *shard, struct kpool_delayed_task *delayed);
 struct kpool_delayed_task *kpool_timer_first(struct kpool_shard *shard);

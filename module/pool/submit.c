@@ -68,7 +68,7 @@ __always_inline int kpool_submit_task(struct kpool *pool, struct kpool_task *tas
 	err = kpool_admit_on_credit(shard, task, group);
 	if (likely(!err) && !group)
 		kpool_shard_offer_staging(shard);
-	kpool_shard_unlock(shard);
+	kpool_shard_unlock_after_submit(shard);
 	if (likely(!err))
 		return 0;
 

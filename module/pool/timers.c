@@ -18,6 +18,11 @@
 /* Before the next batch, the CPU gets as long as the last one took, and at least this. */
 #define KPOOL_DUE_PAUSE_NS	(50 * NSEC_PER_USEC)
 
+/* Past so many deadlines in a tick, those of a long delay may be late by the slack. */
+#define KPOOL_EXACT_READS	8
+#define KPOOL_LONG_DELAY	NSEC_PER_SEC
+#define KPOOL_LONG_SLACK	(4 * NSEC_PER_MSEC)
+
 static struct kpool_timers *kpool_timers_of(struct kpool_shard *shard)
 {
 	return &kpool_part(shard)->timers;
@@ -30,31 +35,73 @@ static void kpool_arm(struct kpool_timers *timers, ktime_t expires)
 		hrtimer_start(&timers->timer, expires, HRTIMER_MODE_ABS);
 }
 
-static void kpool_sort_in(struct kpool_timers *timers, struct kpool_delayed_task *delayed)
+static void kpool_sort(struct kpool_timers *timers)
 {
-	delayed->sorted = true;
-	timerqueue_init(&delayed->timer);
-	timerqueue_add(&timers->sorted, &delayed->timer);
+	ktime_t now = timers->any_relative ? ktime_get() : 0;
+	struct kpool_delayed_task *delayed;
+
+	list_for_each_entry(delayed, &timers->unsorted, task.node) {
+		delayed->timer.expires += delayed->relative ? now : 0;
+		delayed->relative = false;
+		delayed->sorted = true;
+		timerqueue_init(&delayed->timer);
+		timerqueue_add(&timers->sorted, &delayed->timer);
+	}
+	INIT_LIST_HEAD(&timers->unsorted);
+	timers->nr_unsorted = 0;
+	timers->any_relative = false;
+	timers->sort_at = KTIME_MAX;
 }
 
-/* For a claimed task that is nowhere, with its deadline in its timer node. */
+static void kpool_sort_by(struct kpool_timers *timers, ktime_t time)
+{
+	timers->sort_at = min(timers->sort_at, time);
+	if (unlikely(time < timers->armed))
+		kpool_arm(timers, time);
+}
+
+/*
+ * Give a task, which is not in the tree, its deadline. Reading the clock costs more than all
+ * the rest. So in a stream of long time limits, each keeps its bare delay until the timer's
+ * next reading, which comes within the slack: it is never early.
+ */
+void kpool_timer_set(struct kpool_shard *shard, struct kpool_delayed_task *delayed, ktime_t delay)
+{
+	struct kpool_timers *timers = kpool_timers_of(shard);
+
+	if (timers->read_at != (u32)jiffies) {
+		timers->read_at = jiffies;
+		timers->reads = 0;
+	}
+	delayed->relative = delay >= KPOOL_LONG_DELAY && !delayed->period &&
+			    delayed->task.place != KPOOL_AT_RUN &&
+			    (timers->any_relative || timers->reads == KPOOL_EXACT_READS);
+	delayed->timer.expires = delay;
+	if (delayed->relative)
+		return;
+	delayed->timer.expires += ktime_get();
+	timers->reads += timers->reads < KPOOL_EXACT_READS;
+}
+
+/* For a claimed task that is nowhere, and has its deadline. */
 void kpool_timer_add(struct kpool_shard *shard, struct kpool_delayed_task *delayed)
 {
 	struct kpool_timers *timers = kpool_timers_of(shard);
-	ktime_t expires = delayed->timer.expires;
 
+	if (unlikely(timers->nr_unsorted == KPOOL_MAX_UNSORTED))
+		kpool_sort(timers);
 	delayed->task.place = KPOOL_AT_TIMER;
 	delayed->armed_epoch = shard->epochs.open;
-	if (unlikely(expires < timers->armed))
-		kpool_arm(timers, expires);
-	if (unlikely(timers->nr_unsorted == KPOOL_MAX_UNSORTED)) {
-		kpool_sort_in(timers, delayed);
-		return;
-	}
 	delayed->sorted = false;
 	list_add_tail(&delayed->task.node, &timers->unsorted);
 	timers->nr_unsorted++;
-	timers->sort_at = min(timers->sort_at, expires);
+
+	if (!delayed->relative) {
+		kpool_sort_by(timers, delayed->timer.expires);
+	} else if (unlikely(!timers->any_relative)) {
+		timers->any_relative = true;
+		kpool_sort_by(timers, ktime_get() + KPOOL_LONG_SLACK);
+	}
 }
 
 /* The timer is left as it is, and may fire for nothing. */
@@ -68,17 +115,6 @@ void kpool_timer_del(struct kpool_shard *shard, struct kpool_delayed_task *delay
 		list_del(&delayed->task.node);
 		timers->nr_unsorted--;
 	}
-}
-
-static void kpool_sort(struct kpool_timers *timers)
-{
-	struct kpool_task *task;
-
-	list_for_each_entry(task, &timers->unsorted, node)
-		kpool_sort_in(timers, kpool_as_delayed(task));
-	INIT_LIST_HEAD(&timers->unsorted);
-	timers->nr_unsorted = 0;
-	timers->sort_at = KTIME_MAX;
 }
 
 static struct kpool_delayed_task *kpool_first_sorted(struct kpool_timers *timers)

@@ -135,17 +135,19 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 		kpool_wait_on_run(&wait, run);
 	kpool_begin_wait(shard, &wait.waiter, *timeout);
 	err = kpool_sleep(&wait.waiter, state, timeout);
+	if (likely(!err))
+		return 0;
 
 	/* A pool cannot end before the waits for its tasks have. */
 	rcu_read_lock();
-	if (err && !kpool_wait_ended(&wait.waiter)) {
+	if (!kpool_wait_ended(&wait.waiter)) {
 		__kpool_shard_lock(shard);
 		if (!wait.waiter.ended)
 			kpool_leave_task_wait(&shard->waiters, &wait);
 		__kpool_shard_unlock(shard);
 	}
 	rcu_read_unlock();
-	return wait.waiter.ended ? 0 : err;
+	return smp_load_acquire(&wait.waiter.ended) ? 0 : err;	/* see kpool_end_wait() */
 }
 
 static bool kpool_has_task(struct kpool *pool, struct kpool_task *task)

@@ -114,6 +114,7 @@ struct kpool_delayed_task {
 	struct list_head series;
 	u32 armed_epoch;
 	bool sorted;
+	bool relative;
 	bool fixed_rate;
 	bool moved;
 	bool again;
