@@ -13,7 +13,7 @@ subdir-ccflags-$(CONFIG_KPOOL_DEV) += -DCONFIG_KPOOL_DEV=1
 subdir-ccflags-$(CONFIG_KPOOL_OPS) += -DCONFIG_KPOOL_OPS=1
 ccflags-y := -D'pr_fmt(fmt)="kpool: " fmt'
 
-# Each object uses only those before it; tools/lint checks that none is in a loop.
+# Each object uses only those before it; make lint checks that from their symbols.
 kpool-in-core := debug task times spin busy queue wait flush idle threads anchor attr context trace \
 	shard run worker manager
 kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \

@@ -120,7 +120,10 @@ static __always_inline void kpool_shard_lock(struct kpool_shard *shard)
 static __always_inline void kpool_shard_lock_to_work(struct kpool_shard *shard)
 	__acquires(&shard->idle.queue.lock)
 {
-	if (unlikely(spin_is_locked(&shard->idle.queue.lock)) && kpool_shard_may_spin(shard))
+	/* Only where there is a backlog for the holder to get through meanwhile. */
+	if (unlikely(spin_is_locked(&shard->idle.queue.lock)) && kpool_shard_may_spin(shard) &&
+	    !(kpool_peek(shard->idle.wakers) >= KPOOL_WAKERS_MANY &&
+	      kpool_peek(shard->queue.runnable) <= num_online_cpus()))
 		kpool_hold_back(&shard->idle.queue.lock);
 	__kpool_shard_lock(shard);
 }

@@ -49,7 +49,8 @@ int kpool_sleep(struct kpool_waiter *waiter, unsigned int state, long *timeout)
 			*timeout = schedule_timeout(*timeout);
 	}
 	__set_current_state(TASK_RUNNING);
-	return smp_load_acquire(&waiter->ended) ? 0 : err;	/* see kpool_end_wait() */
+	smp_acquire__after_ctrl_dep();	/* see kpool_end_wait() */
+	return err;
 }
 
 static struct kpool_task_waiter *kpool_as_task_waiter(const struct rb_node *rb)

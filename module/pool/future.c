@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Futures. The outcome is kept in the future and waited for by its address, so it
+ * Futures. The outcome is kept in the future, and so is who waits for it. So it
  * can be had after the pool is gone, and the future freed as soon as it is known.
  */
 
 #include <linux/export.h>
 #include <linux/sched/signal.h>
-#include <linux/wait_bit.h>
 
 #include "pool.h"
 
 /* future->state; 0 while it is new. */
 #define KPOOL_FUTURE_PENDING	BIT(0)
 #define KPOOL_FUTURE_DONE	BIT(1)
-#define KPOOL_FUTURE_WAITED	BIT(2)	/* someone may sleep for it alone */
-#define KPOOL_FUTURE_IN_SET	BIT(3)	/* or for any of a set that it is in */
+#define KPOOL_FUTURE_CROWDED	BIT(2)	/* it has further waiters, in kpool_crowd */
+#define KPOOL_FUTURE_THREAD	(~7UL)	/* the task_struct of its first waiter */
 
-/* A set has no one address, and a future no room for each of its waiters. */
-static DECLARE_WAIT_QUEUE_HEAD(kpool_set_waiters);
+/* A future has room for one waiter. The rare others share this. */
+static DECLARE_WAIT_QUEUE_HEAD(kpool_crowd);
 
+/* A wait for any of some futures, which may be one. */
 struct kpool_set_waiter {
-	struct wait_queue_entry wait;
+	struct wait_queue_entry wait;	/* ->private is set while it is in kpool_crowd */
 	struct kpool_future *const *futures;
 	unsigned int count;
 };
@@ -28,34 +28,119 @@ struct kpool_set_waiter {
 static void kpool_future_resolve(struct kpool_task *task, int result)
 {
 	struct kpool_future *future = container_of(task, struct kpool_future, task);
-	int state;
+	unsigned long state;
 
 	WRITE_ONCE(future->result, result);
+	/* The waiter may see the state and exit before it is woken. */
+	rcu_read_lock();
 	/* Releases the result to kpool_future_done(). From here on, @future is only an address. */
-	state = atomic_xchg(&future->state, KPOOL_FUTURE_DONE);
-	if (state & KPOOL_FUTURE_WAITED)
-		wake_up_var(future);
-	if (state & KPOOL_FUTURE_IN_SET)
-		__wake_up(&kpool_set_waiters, TASK_NORMAL, 0, future);
+	state = atomic_long_xchg(&future->state, KPOOL_FUTURE_DONE);
+	if (state & KPOOL_FUTURE_THREAD)
+		wake_up_process((struct task_struct *)(state & KPOOL_FUTURE_THREAD));
+	rcu_read_unlock();
+	if (state & KPOOL_FUTURE_CROWDED)
+		__wake_up(&kpool_crowd, TASK_NORMAL, 0, future);
 }
 
 /* Make it pending, unless it is so already or has one of the flags @not. */
-static bool kpool_future_claim(struct kpool_future *future, int not)
+static bool kpool_future_claim(struct kpool_future *future, long not)
 {
-	int state = atomic_read(&future->state);
+	long state = atomic_long_read(&future->state);
 
 	do {
 		if (state & (KPOOL_FUTURE_PENDING | not))
 			return false;
-	} while (!atomic_try_cmpxchg(&future->state, &state,
-				     (state & ~KPOOL_FUTURE_DONE) | KPOOL_FUTURE_PENDING));
+	} while (!atomic_long_try_cmpxchg(&future->state, &state,
+					  (state & ~KPOOL_FUTURE_DONE) | KPOOL_FUTURE_PENDING));
 	return true;
 }
 
-/* Whether it is done. If not, @flag asks for a wake-up when it is. */
-static bool kpool_future_watch(struct kpool_future *future, int flag)
+static bool kpool_is_first_waiter(long state)
 {
-	return atomic_fetch_or(flag, &future->state) & KPOOL_FUTURE_DONE;
+	return (state & KPOOL_FUTURE_THREAD) == (unsigned long)current;
+}
+
+/* Ask for a wake-up, unless it is done. Returns its state; with a full barrier, if not done. */
+static long kpool_future_watch(struct kpool_future *future)
+{
+	long state = atomic_long_read(&future->state), watched;
+
+	do {
+		if (state & KPOOL_FUTURE_DONE)
+			return state;
+		watched = state & KPOOL_FUTURE_THREAD ? state : state | (unsigned long)current;
+		if (!kpool_is_first_waiter(watched))
+			watched |= KPOOL_FUTURE_CROWDED;
+	} while (!atomic_long_try_cmpxchg(&future->state, &state, watched));
+	return watched;
+}
+
+static void kpool_future_unwatch(struct kpool_future *future)
+{
+	long state = atomic_long_read(&future->state);
+
+	while (kpool_is_first_waiter(state) &&
+	       !atomic_long_try_cmpxchg(&future->state, &state, state & ~KPOOL_FUTURE_THREAD))
+		;
+}
+
+static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int sync, void *future)
+{
+	struct kpool_set_waiter *set = container_of(wait, struct kpool_set_waiter, wait);
+	unsigned int i;
+
+	for (i = 0; i < set->count; i++)
+		if (set->futures[i] == future)
+			return default_wake_function(wait, mode, sync, NULL);
+	return 0;
+}
+
+/* The first that is done; -EAGAIN with a wake-up asked of each; or -EBUSY if that takes the crowd. */
+static int kpool_watch_set(const struct kpool_set_waiter *set)
+{
+	unsigned int i;
+
+	for (i = 0; i < set->count; i++) {
+		long state = kpool_future_watch(set->futures[i]);
+
+		if (state & KPOOL_FUTURE_DONE)
+			return i;
+		if (!kpool_is_first_waiter(state) && !set->wait.private)
+			return -EBUSY;
+	}
+	return -EAGAIN;
+}
+
+/* The index of the first that is done, or an error. Leaves the time that remains in *@timeout. */
+static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state, long *timeout)
+{
+	unsigned int i;
+	int ret;
+
+	do {
+		/* kpool_future_watch() has the barrier. */
+		__set_current_state(state);
+		ret = kpool_watch_set(set);
+		if (ret == -EBUSY) {
+			init_waitqueue_func_entry(&set->wait, kpool_wake_set);
+			set->wait.private = current;
+			add_wait_queue(&kpool_crowd, &set->wait);
+		} else if (ret == -EAGAIN && signal_pending_state(state, current)) {
+			ret = -EINTR;
+		} else if (ret == -EAGAIN && *timeout <= 0) {
+			ret = -ETIMEDOUT;
+		} else if (ret == -EAGAIN) {
+			*timeout = schedule_timeout(*timeout);
+		}
+	} while (ret == -EAGAIN || ret == -EBUSY);
+	__set_current_state(TASK_RUNNING);
+
+	if (set->wait.private)
+		remove_wait_queue(&kpool_crowd, &set->wait);
+	for (i = 0; i < set->count; i++)
+		kpool_future_unwatch(set->futures[i]);
+	smp_acquire__after_ctrl_dep();	/* as in kpool_future_done() */
+	return ret;
 }
 
 /**
@@ -69,7 +154,7 @@ static bool kpool_future_watch(struct kpool_future *future, int flag)
 void kpool_future_init(struct kpool_future *future, int (*run)(struct kpool_task *))
 {
 	kpool_task_init(&future->task, run, NULL);
-	atomic_set(&future->state, 0);
+	atomic_long_set(&future->state, 0);
 }
 EXPORT_SYMBOL_GPL(kpool_future_init);
 
@@ -125,14 +210,17 @@ EXPORT_SYMBOL_GPL(kpool_future_complete);
  */
 bool kpool_future_done(const struct kpool_future *future)
 {
-	return atomic_read_acquire(&future->state) & KPOOL_FUTURE_DONE;
+	if (!(atomic_long_read(&future->state) & KPOOL_FUTURE_DONE))
+		return false;
+	smp_acquire__after_ctrl_dep();	/* pairs with kpool_future_resolve() */
+	return true;
 }
 EXPORT_SYMBOL_GPL(kpool_future_done);
 
 static bool kpool_future_never_submitted(const struct kpool_future *future)
 {
 	return future->task.run &&
-	       !(atomic_read(&future->state) & (KPOOL_FUTURE_PENDING | KPOOL_FUTURE_DONE));
+	       !(atomic_long_read(&future->state) & (KPOOL_FUTURE_PENDING | KPOOL_FUTURE_DONE));
 }
 
 /* A wait from inside a pool, or under lockdep, is the task's first: that can judge it. */
@@ -162,6 +250,8 @@ static void kpool_future_spin(struct kpool_future *future)
 {
 	struct kpool_shard *shard;
 
+	if (!kpool_cpu_is_spare())
+		return;
 	rcu_read_lock();
 	shard = kpool_shard_of(kpool_task_state(&future->task));
 	if (shard && kpool_shard_may_spin(shard) && kpool_spin_worthwhile(&shard->wait_spin))
@@ -172,6 +262,7 @@ static void kpool_future_spin(struct kpool_future *future)
 /* Leaves the time that remains in *@timeout. */
 static int kpool_future_wait(struct kpool_future *future, unsigned int state, long *timeout)
 {
+	struct kpool_set_waiter set = { .futures = &future, .count = 1 };
 	int err = kpool_future_never_submitted(future) ? -EINVAL :
 							 kpool_future_judge(future, state, timeout);
 
@@ -179,14 +270,7 @@ static int kpool_future_wait(struct kpool_future *future, unsigned int state, lo
 		return err;
 	if (*timeout > 0)
 		kpool_future_spin(future);
-	if (kpool_future_done(future))
-		return 0;
-
-	err = ___wait_var_event(future, kpool_future_watch(future, KPOOL_FUTURE_WAITED) || *timeout <= 0,
-				state, 0, 0, *timeout = schedule_timeout(*timeout));
-	if (err)
-		return -EINTR;
-	return *timeout > 0 || kpool_future_done(future) ? 0 : -ETIMEDOUT;
+	return kpool_sleep_for_set(&set, state, timeout);
 }
 
 static int kpool_future_get_state(struct kpool_future *future, unsigned int state, long timeout,
@@ -251,28 +335,6 @@ int kpool_future_wait_all(struct kpool_future *const *futures, unsigned int coun
 }
 EXPORT_SYMBOL_GPL(kpool_future_wait_all);
 
-static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int sync, void *future)
-{
-	struct kpool_set_waiter *set = container_of(wait, struct kpool_set_waiter, wait);
-	unsigned int i;
-
-	for (i = 0; i < set->count; i++)
-		if (set->futures[i] == future)
-			return default_wake_function(wait, mode, sync, NULL);
-	return 0;
-}
-
-/* The first that is done, or -ETIMEDOUT with a wake-up asked of each. */
-static int kpool_watch_set(const struct kpool_set_waiter *set)
-{
-	unsigned int i;
-
-	for (i = 0; i < set->count; i++)
-		if (kpool_future_watch(set->futures[i], KPOOL_FUTURE_IN_SET))
-			return i;
-	return -ETIMEDOUT;
-}
-
 static bool kpool_caller_is_in(const struct kpool_future *future)
 {
 	struct kpool_context *context;
@@ -318,7 +380,7 @@ int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int coun
 {
 	struct kpool_set_waiter set = { .futures = futures, .count = count };
 	struct kpool_waiter lent = {};
-	bool alike = true;
+	bool alike = true, waits = timeout > 0;
 	unsigned int i;
 	int ret, err;
 
@@ -328,27 +390,17 @@ int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int coun
 	for (i = 0; i < count; i++) {
 		if (kpool_future_never_submitted(futures[i]))
 			return -EINVAL;
+		waits &= !kpool_future_done(futures[i]);
 		alike &= futures[i]->task.run == futures[0]->task.run;
 	}
 	/* Lockdep cannot be told of a choice. */
 	if (alike && futures[0]->task.run)
 		kpool_will_wait(NULL, futures[0]->task.run, timeout);
 
-	init_waitqueue_func_entry(&set.wait, kpool_wake_set);
-	set.wait.private = current;
-	add_wait_queue(&kpool_set_waiters, &set.wait);
-	ret = kpool_watch_set(&set);
-	err = ret < 0 && timeout > 0 ? kpool_lend_for_set(&set, &lent) : 0;
-	while (ret < 0 && !err && timeout > 0) {
-		set_current_state(TASK_UNINTERRUPTIBLE);
-		if (kpool_watch_set(&set) < 0)
-			timeout = schedule_timeout(timeout);
-		__set_current_state(TASK_RUNNING);
-		ret = kpool_watch_set(&set);
-	}
-	remove_wait_queue(&kpool_set_waiters, &set.wait);
+	err = waits ? kpool_lend_for_set(&set, &lent) : 0;
+	ret = err ?: kpool_sleep_for_set(&set, TASK_UNINTERRUPTIBLE, &timeout);
 	kpool_give_up_wait(&lent);
-	return err ?: ret;
+	return ret;
 }
 EXPORT_SYMBOL_GPL(kpool_future_wait_any);
 

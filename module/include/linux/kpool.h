@@ -143,7 +143,7 @@ struct kpool_delayed_task {
 struct kpool_future {
 	struct kpool_task task;
 	/* private: */
-	atomic_t state;
+	atomic_long_t state;
 	int result;
 };
 
