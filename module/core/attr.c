@@ -34,7 +34,7 @@ void kpool_attrs_free(struct kpool_attrs *attrs)
 /* Either may be in use without a lock. A reader that gets a mix compares again later. */
 static void kpool_copy_mask(struct cpumask *to, const struct cpumask *from)
 {
-	data_race((cpumask_copy(to, from), 0));
+	kpool_hint((cpumask_copy(to, from), 0));
 }
 
 static bool kpool_cpu_stays(int cpu)
@@ -141,8 +141,8 @@ void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu)
 void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
 {
 	spin_lock(&attrs->lock);
-	WRITE_ONCE(attr->policy, data_race(current->policy));
-	WRITE_ONCE(attr->prio, data_race(current->normal_prio));
+	WRITE_ONCE(attr->policy, kpool_hint(current->policy));
+	WRITE_ONCE(attr->prio, kpool_hint(current->normal_prio));
 	attr->memalloc = current->flags & KPOOL_MEMALLOC_FLAGS;
 	kpool_copy_mask(attr->cpus, &current->cpus_mask);
 	spin_unlock(&attrs->lock);
@@ -159,9 +159,9 @@ static void kpool_follow_cpuset(struct kpool_attrs *attrs, struct kpool_attr *at
 	if (attrs->anchor)
 		kpool_choose_cpus(attrs, attr);
 	else if (!attrs->bound &&
-		 data_race(cpumask_equal(attr->cpus, attrs->usable) &&
-			   cpumask_equal(&current->cpus_mask,
-					 &rcu_dereference(current->real_parent)->cpus_mask)))
+		 kpool_hint(cpumask_equal(attr->cpus, attrs->usable) &&
+			    cpumask_equal(&current->cpus_mask,
+					  &rcu_dereference(current->real_parent)->cpus_mask)))
 		kpool_copy_mask(attr->cpus, &current->cpus_mask);
 	rcu_read_unlock();
 	spin_unlock(&attrs->lock);

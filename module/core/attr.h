@@ -9,6 +9,7 @@
 #include <linux/spinlock.h>
 
 #include "anchor.h"
+#include "debug.h"
 
 #define KPOOL_MEMALLOC_FLAGS	(PF_MEMALLOC | PF_MEMALLOC_NOFS | PF_MEMALLOC_NOIO | PF_MEMALLOC_PIN)
 
@@ -39,7 +40,7 @@ struct kpool_attr {
 
 static inline bool kpool_cpu_usable(const struct kpool_attrs *attrs, int cpu)
 {
-	return data_race(cpumask_test_cpu(cpu, attrs->usable));
+	return kpool_hint(cpumask_test_cpu(cpu, attrs->usable));
 }
 
 /* For each task, where cpumask_equal() would be a call. */
@@ -55,9 +56,9 @@ static __always_inline bool kpool_same_cpus(const struct cpumask *a, const struc
 
 static __always_inline bool kpool_attr_differs(const struct kpool_attr *attr)
 {
-	return data_race((current->normal_prio ^ attr->prio) | (current->policy ^ attr->policy) |
+	return kpool_hint((current->normal_prio ^ attr->prio) | (current->policy ^ attr->policy) |
 			 ((current->flags & KPOOL_MEMALLOC_FLAGS) ^ attr->memalloc)) ||
-	       !data_race(kpool_same_cpus(&current->cpus_mask, attr->cpus));
+	       !kpool_hint(kpool_same_cpus(&current->cpus_mask, attr->cpus));
 }
 
 void kpool_find_housekeeping(void);

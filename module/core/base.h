@@ -57,8 +57,15 @@ static inline bool kpool_is_local(const struct kpool_base *base)
 	return base->flags & KPOOL_LOCAL;
 }
 
-#define kpool_for_each_shard(shard, base)						\
-	for (unsigned int __i = 0; __i < (base)->nr_shards; __i++)			\
-		for (shard = (base)->shards[__i]; shard; shard = NULL)
+/* The shard at *@index or the next that there is, or NULL. Some CPU numbers have none. */
+static inline struct kpool_shard *kpool_shard_from(const struct kpool_base *base, unsigned int *index)
+{
+	while (*index < base->nr_shards && !base->shards[*index])
+		++*index;
+	return *index < base->nr_shards ? base->shards[*index] : NULL;
+}
+
+#define kpool_for_each_shard(shard, base) \
+	for (unsigned int __i = 0; (shard = kpool_shard_from(base, &__i)); __i++)
 
 #endif /* KPOOL_BASE_H */

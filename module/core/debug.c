@@ -3,10 +3,15 @@
 
 #include <linux/bottom_half.h>
 #include <linux/debugobjects.h>
+#include <linux/export.h>
 #include <linux/printk.h>
 #include <linux/sched/task_stack.h>
 
 #include "debug.h"
+
+/* A driver that was built for another layout of the public structures does not load. */
+const char KPOOL_LAYOUT;
+EXPORT_SYMBOL_GPL(KPOOL_LAYOUT);
 
 #ifdef CONFIG_DEBUG_OBJECTS
 static void *kpool_debug_hint(void *task)

@@ -8,6 +8,10 @@
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 
+/* To KCSAN: read without the lock, by one who can do with a stale or a mixed answer. */
+#define kpool_hint(expression)	data_race(expression)
+#define kpool_peek(count)	kpool_hint(READ_ONCE(count))
+
 /* debugobjects knows a task only while it is pending, so one on a stack needs no ceremony. */
 #ifdef CONFIG_DEBUG_OBJECTS
 void kpool_debug_init(struct kpool_task *task);

@@ -72,6 +72,7 @@ bool kpool_hand_on(struct kpool_shard *shard, struct kpool_run *run)
 
 /* End the tasks whose done has waited for that of @run. There may be millions. */
 void kpool_finish_next(struct kpool_shard *shard, struct kpool_run *run)
+	__must_hold(&shard->idle.queue.lock)
 {
 	struct kpool_task *task;
 
@@ -87,6 +88,7 @@ void kpool_finish_next(struct kpool_shard *shard, struct kpool_run *run)
 }
 
 void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result)
+	__must_hold(&shard->idle.queue.lock)
 {
 	run->result = result;
 	__kpool_complete(shard, run);
@@ -106,6 +108,7 @@ void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct
 }
 
 void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run)
+	__must_hold(&shard->idle.queue.lock)
 {
 	kpool_complete(shard, run, kpool_call_run(shard, run));
 }

@@ -73,8 +73,6 @@ struct kpool_shard {
 	struct kpool_spin wait_spin;
 };
 
-/* A count that changes with each task, without the lock and as a hint. */
-#define kpool_peek(count)		data_race(READ_ONCE(count))
 #define kpool_assert_locked(shard)	lockdep_assert_held(&(shard)->idle.queue.lock)
 
 void kpool_shard_fetch(struct kpool_shard *shard, bool keep_open);

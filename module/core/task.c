@@ -5,9 +5,6 @@
 
 #include "task.h"
 
-const char KPOOL_LAYOUT;
-EXPORT_SYMBOL_GPL(KPOOL_LAYOUT);
-
 /**
  * kpool_task_init() - set up a task
  * @task: the task, on the stack or anywhere else; not pending on any pool

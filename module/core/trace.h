@@ -83,7 +83,7 @@ DECLARE_EVENT_CLASS(kpool_worker,
 	),
 	TP_fast_assign(
 		memcpy(__entry->pool, pool->name, sizeof(__entry->pool));
-		__entry->threads = data_race(pool->threads.counts.working);
+		__entry->threads = kpool_hint(pool->threads.counts.working);
 	),
 	TP_printk("pool=%s threads=%u", __entry->pool, __entry->threads)
 );

@@ -14,6 +14,7 @@
 #include "worker.h"
 
 static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *to)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *from = worker->context.shard;
 
@@ -49,6 +50,7 @@ static bool kpool_is_better_home(struct kpool_shard *shard, struct kpool_shard *
 
 /* The shard that it has served is empty. */
 static void kpool_worker_go_home(struct kpool_worker *worker)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *shard = worker->context.shard, *home = worker->home;
 
@@ -83,6 +85,7 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 
 /* Sleep at home until there may be something to do. */
 static void kpool_worker_sleep(struct kpool_worker *worker)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *home = worker->home, *victim = NULL;
 	struct kpool_sleeper *sleeper = &worker->sleeper;
@@ -119,6 +122,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
  * A local shard's submitters are on this very CPU, so there is nothing to watch.
  */
 static bool kpool_worker_spin(struct kpool_worker *worker)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *shard = worker->home;
 	u32 search;
@@ -142,6 +146,7 @@ static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 }
 
 static void kpool_worker_yield(struct kpool_worker *worker)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *shard = worker->context.shard;
 	/*

@@ -137,30 +137,25 @@ int kpool_admit(struct kpool *pool, struct kpool_submit *submit)
 
 /*
  * Take in a task that kpool_admit() has just found no room for, and which the caller will
- * run or drop. Returns its shard, locked; or an ERR_PTR().
+ * run or drop. With the lock of kpool_lock_submit() too.
  */
-struct kpool_shard *kpool_admit_inline(struct kpool *pool, struct kpool_submit *submit, bool to_run)
-	__acquires(shard)
+int kpool_admit_inline(struct kpool_shard *shard, struct kpool_submit *submit, bool to_run)
 {
 	struct kpool_group *group = submit->group;
 	struct kpool_task *task = submit->task;
-	struct kpool_shard *shard = kpool_lock_submit(pool, task, group, submit->wanted);
 	int err = kpool_check(shard, task, group);
 
 	/* A victim whose done is still running can have no other callback yet. */
 	if (!err && (kpool_busy_find(&shard->busy, task) || (to_run && kpool_group_holds(group))))
 		err = -EAGAIN;
 	err = err ?: kpool_task_claim(task, shard->tag);
-	if (err) {
-		kpool_shard_unlock(shard);
-		__acquire(shard);
-		return ERR_PTR(err == -ESTALE ? -EAGAIN : err);
-	}
+	if (err)
+		return err == -ESTALE ? -EAGAIN : err;
 	kpool_shard_enter(shard, task);
 	if (group)
 		kpool_group_join(group, task);
-	kpool_count_follow_up(pool, task, submit->late);
-	return shard;
+	kpool_count_follow_up(shard->base->pool, task, submit->late);
+	return 0;
 }
 
 /* Count a submit that failed with @err, and return that. */

@@ -97,8 +97,7 @@ void kpool_count_follow_up(struct kpool *pool, struct kpool_task *task, bool lat
 
 /* Under the pool's lock. */
 int kpool_admit(struct kpool *pool, struct kpool_submit *submit);
-struct kpool_shard *kpool_admit_inline(struct kpool *pool, struct kpool_submit *submit, bool to_run)
-	__acquires(shard);
+int kpool_admit_inline(struct kpool_shard *shard, struct kpool_submit *submit, bool to_run);
 unsigned int kpool_room_left(struct kpool *pool);
 void kpool_block(struct kpool *pool, struct kpool_submit *submit);
 void kpool_unblock(struct kpool *pool, struct kpool_submit *submit);

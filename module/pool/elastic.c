@@ -59,7 +59,7 @@ void kpool_elastic_work(struct work_struct *work)
 /* Tasks wait, and no worker is left. Returns whether the pool might grow for them. */
 bool kpool_elastic_kick(struct kpool *pool, bool tick)
 {
-	if (!pool->config.elastic || READ_ONCE(pool->slots.size) >= data_race(pool->config.max_size))
+	if (!pool->config.elastic || READ_ONCE(pool->slots.size) >= kpool_hint(pool->config.max_size))
 		return false;
 	if (tick || !READ_ONCE(pool->elastic.resting))
 		queue_work(kpool_wq, &pool->elastic.work);

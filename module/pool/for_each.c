@@ -142,7 +142,7 @@ int kpool_for_each(struct kpool *pool, unsigned long count, unsigned long min_ch
 	unsigned int cpus = max(READ_ONCE(kpool_base(pool)->attrs.nr_usable), 2U);
 	struct kpool_loop loop = {
 		.pool = pool, .fn = fn, .data = data, .count = count, .min_chunk = min_chunk ?: 1,
-		.threads = min3(cpus, num_online_cpus(), data_race(pool->config.max_size) + 1),
+		.threads = min3(cpus, num_online_cpus(), kpool_hint(pool->config.max_size) + 1),
 	};
 	struct kpool_helper helper;
 	bool called, is_short;

@@ -43,7 +43,7 @@ struct kpool_shard *kpool_lock_member(struct kpool_group *group, struct kpool_ta
 	struct kpool_shard *wanted = READ_ONCE(group->shard), *shard;
 	struct kpool_shard *near = kpool_shard_for(group->pool, -1);
 
-	if (wanted != near && data_race(list_empty(&group->members)))
+	if (wanted != near && kpool_hint(list_empty(&group->members)))
 		wanted = kpool_group_move(group, near);
 	for (;;) {
 		shard = kpool_lock_task(group->pool, task, wanted);

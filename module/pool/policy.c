@@ -55,15 +55,18 @@ static int kpool_caller_runs(struct kpool *pool, struct kpool_submit *submit)
 	__releases(&pool->lock)
 {
 	struct kpool_context context, *outer = kpool_current_context();
-	struct kpool_shard *shard = ERR_PTR(-EAGAIN);
+	struct kpool_shard *shard = kpool_lock_submit(pool, submit->task, submit->group,
+						      submit->wanted);
+	int err = -EAGAIN;
 
 	/* The busy tables are sized for the workers, so each of these lengthens a search. */
 	if (atomic_read(&pool->callers) < KPOOL_MAX_CALLER_RUNS &&
 	    (!outer || outer->depth < KPOOL_MAX_NESTING))
-		shard = kpool_admit_inline(pool, submit, true);
-	if (IS_ERR(shard)) {
+		err = kpool_admit_inline(shard, submit, true);
+	if (err) {
+		kpool_shard_unlock(shard);
 		kpool_unlock(pool);
-		return PTR_ERR(shard);
+		return err;
 	}
 	atomic_inc(&pool->callers);
 	kpool_enter(pool, &context);
@@ -109,50 +112,44 @@ static struct kpool_shard *kpool_find_oldest(struct kpool *pool)
 	return oldest;
 }
 
-/*
- * Accept the new task, and take the oldest of @shard off its list; or none, if the queue has
- * moved on and so made the room. Returns with the shard locked, unless there is an error.
- */
-static struct kpool_task *kpool_replace_oldest(struct kpool *pool, struct kpool_submit *submit,
-					       struct kpool_shard *shard)
+/* Accept the new task beyond the capacity, for the moment until the oldest goes. */
+static int kpool_overfill(struct kpool *pool, struct kpool_submit *submit)
 {
-	struct kpool_shard *other;
-	struct kpool_task *victim;
+	struct kpool_shard *shard;
 	int err;
 
 	submit->forced = true;
 	err = kpool_admit(pool, submit);
-	if (err)
-		return ERR_PTR(err);
-	kpool_for_each_shard(other, kpool_base(pool))
-		kpool_shard_cap_peak(other, pool->slots.largest_queued);
+	kpool_for_each_shard(shard, kpool_base(pool))
+		kpool_shard_cap_peak(shard, pool->slots.largest_queued);
 	kpool_gather(pool);
-	kpool_shard_lock(shard);
-	victim = kpool_victim_in(pool, shard);
-	if (victim)
-		kpool_shard_unlink(shard, victim);
-	return victim;
+	return err;
 }
 
 static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool oldest)
 	__releases(&pool->lock)
 {
-	struct kpool_context context, *outer = kpool_current_context();
 	struct kpool_shard *shard = oldest ? kpool_find_oldest(pool) : NULL;
-	struct kpool_task *victim;
+	struct kpool_task *victim = submit->task;
+	struct kpool_context context;
 	bool ours;
+	int err;
 
-	if (outer && outer->discarding) {
-		victim = ERR_PTR(-EAGAIN);
-	} else if (shard) {
-		victim = kpool_replace_oldest(pool, submit, shard);
+	if (shard) {
+		err = kpool_overfill(pool, submit);
+		kpool_shard_lock(shard);
+		/* There is none if the queue has moved on, and so made the room. */
+		victim = err ? NULL : kpool_victim_in(pool, shard);
+		if (victim)
+			kpool_shard_unlink(shard, victim);
 	} else {
-		shard = kpool_admit_inline(pool, submit, false);
-		victim = IS_ERR(shard) ? ERR_CAST(shard) : submit->task;
+		shard = kpool_lock_submit(pool, victim, submit->group, submit->wanted);
+		err = kpool_admit_inline(shard, submit, false);
 	}
-	if (IS_ERR(victim)) {
+	if (err) {
+		kpool_shard_unlock(shard);
 		kpool_unlock(pool);
-		return PTR_ERR(victim);
+		return err;
 	}
 
 	kpool_enter(pool, &context);
@@ -198,6 +195,7 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 		    const struct kpool_submit_mode *mode)
 	__releases(&pool->lock)
 {
+	struct kpool_context *outer = kpool_current_context();
 	enum kpool_policy policy = pool->config.policy;
 	bool may_wait = mode->state != TASK_RUNNING;
 	int err = -EAGAIN;
@@ -217,7 +215,8 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 		policy = KPOOL_ABORT;
 	if (policy == KPOOL_CALLER_RUNS && may_wait)
 		return kpool_caller_runs(pool, submit);
-	if (policy == KPOOL_DISCARD || policy == KPOOL_DISCARD_OLDEST)
+	/* A discard never causes another. */
+	if ((policy == KPOOL_DISCARD || policy == KPOOL_DISCARD_OLDEST) && !(outer && outer->discarding))
 		return kpool_discard(pool, submit, policy == KPOOL_DISCARD_OLDEST);
 	kpool_unlock(pool);
 	return err;

@@ -75,7 +75,7 @@ static void kpool_init_shards(struct kpool *pool)
 	struct kpool_base *base = kpool_base(pool);
 	unsigned int i;
 
-	BUILD_BUG_ON(!FIELD_FIT(KPOOL_STATE_CPU, NR_CPUS - 1));
+	BUILD_BUG_ON(!FIELD_FIT(KPOOL_STATE_CPU, CONFIG_NR_CPUS - 1));
 	for (i = 0; i < base->nr_shards; i++) {
 		if (!base->shards[i])
 			continue;

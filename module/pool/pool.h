@@ -296,7 +296,8 @@ struct kpool_group_waiter {
 
 extern const struct kpool_owner_ops kpool_member_ops;
 struct kpool_shard *kpool_lock_group(struct kpool_group *group) __acquires(shard);
-struct kpool_shard *kpool_lock_member(struct kpool_group *group, struct kpool_task *task);
+struct kpool_shard *kpool_lock_member(struct kpool_group *group, struct kpool_task *task)
+	__acquires(shard);
 void kpool_group_join(struct kpool_group *group, struct kpool_task *task);
 bool kpool_member_may_leave(struct kpool_task *task);
 void kpool_member_leave(struct kpool_shard *shard, struct kpool_task *task);

@@ -112,7 +112,7 @@ struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_onl
 	struct kpool *pool = from->base->pool;
 	int cpu;
 
-	if (likely(data_race(cpumask_empty(pool->asking))))
+	if (likely(kpool_hint(cpumask_empty(pool->asking))))
 		return NULL;
 	for_each_cpu_wrap(cpu, cpu_possible_mask, from->cpu) {
 		shard = from->base->shards[cpu];

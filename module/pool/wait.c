@@ -55,7 +55,7 @@ int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter)
 
 	if (likely(!worker) || worker->base->pool != pool || !worker->run.task)
 		return 0;
-	most = max(data_race(pool->config.max_size), READ_ONCE(pool->slots.size));
+	most = max(kpool_hint(pool->config.max_size), READ_ONCE(pool->slots.size));
 	if (atomic_inc_return(&pool->waiting) >= most) {
 		atomic_dec(&pool->waiting);
 		return -EDEADLK;
