@@ -63,9 +63,12 @@ static int __init kpool_init(void)
 	struct kpool *default_pool;
 	int err;
 
-	err = kpool_sysfs_init();
+	err = kpool_totals_init();
 	if (err)
 		return err;
+	err = kpool_sysfs_init();
+	if (err)
+		goto exit_totals;
 	err = kpool_registry_init(&kpool_upper_layers);
 	if (err)
 		goto exit_sysfs;
@@ -94,6 +97,8 @@ exit_registry:
 	kpool_registry_exit();
 exit_sysfs:
 	kpool_sysfs_exit();
+exit_totals:
+	kpool_totals_exit();
 	return err;
 }
 module_init(kpool_init);
@@ -106,6 +111,7 @@ static void __exit kpool_exit(void)
 	kpool_system_exit();
 	kpool_registry_exit();
 	kpool_sysfs_exit();
+	kpool_totals_exit();
 }
 module_exit(kpool_exit);
 

@@ -64,7 +64,8 @@ struct kpool_tenant *kpool_seat_take(struct kpool_client *client,
 	/* This cannot fail: each of its subscribers is one of the host's too. */
 	kpool_subscribe(tenant->pool, &seat->relay);
 	seat->tenant = tenant;
-	seat->serial = submitter->serial;
+	/* If the caller has been moved meanwhile, the tenant may be another's: keep it for none. */
+	seat->serial = kpool_cgroups_of(current) == submitter->id.cgroups ? submitter->serial : U64_MAX;
 	/* Pollers have asked another pool for room. */
 	kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
 	spin_unlock(&client->lock);
@@ -78,7 +79,8 @@ bool kpool_client_has_room(struct kpool_client *client)
 	bool room;
 
 	spin_lock(&client->lock);
-	if (client->submitter ? client->submitter->is_tenant : kpool_caller_is_tenant(client->pool))
+	if (client->submitter ? client->submitter->is_tenant :
+	    kpool_is_tenant(client->pool, current_euid(), kpool_cgroups_of(current)))
 		room = !seat->tenant || kpool_has_room(seat->tenant->pool, &seat->relay);
 	else
 		room = kpool_has_room(client->pool, &client->relay);

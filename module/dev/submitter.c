@@ -127,7 +127,7 @@ struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 		return submitter;
 	}
 
-	submitter->is_tenant = kpool_caller_is_tenant(client->pool);
+	submitter->is_tenant = kpool_is_tenant(client->pool, now.cred->euid, now.cgroups);
 	submitter->users = 2;	/* the caller and the client */
 	spin_lock(&client->lock);
 	if (client->submitter) {

@@ -3,6 +3,7 @@
 #ifndef KPOOL_ACCESS_H
 #define KPOOL_ACCESS_H
 
+#include <linux/pid_namespace.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
 
@@ -149,9 +150,9 @@ struct kpool_worker_info {
 	struct kpool_origin origin;	/* a copy without ->pid; no command for a driver's task */
 };
 
-/* Fill in at most @room entries, and return how many workers there are. Sleeps. */
-unsigned int kpool_get_workers(struct kpool *pool, struct kpool_worker_info *info,
-			       unsigned int room);
+/* Fill in at most @room entries, and return how many workers there are. Pids are of @ns. Sleeps. */
+unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
+			       struct kpool_worker_info *info, unsigned int room);
 /* For an operator. -ESRCH: not a worker of @pool; -EALREADY: runs none; -EACCES: not allowed. */
 int kpool_interrupt_worker(struct kpool *pool, pid_t pid);
 

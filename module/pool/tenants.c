@@ -176,7 +176,7 @@ static struct kpool_tenant *kpool_tenant_find(const struct kpool_arrival *arriva
 	return found;
 }
 
-/* Give @tenant a pool, which takes over @anchor, and list it. */
+/* Give @tenant a pool, and list it. On success the pool has taken over @anchor. */
 static int kpool_tenant_open(struct kpool_tenant *tenant, struct kpool_anchor *anchor)
 {
 	struct kpool_config config;
@@ -187,14 +187,14 @@ static int kpool_tenant_open(struct kpool_tenant *tenant, struct kpool_anchor *a
 
 	kpool_tenant_config(tenant, &config);
 	pool = kpool_alloc(&config, KPOOL_OWNER_USER, &why);
-	if (IS_ERR(pool)) {
-		kpool_anchor_free(anchor);
+	if (IS_ERR(pool))
 		return PTR_ERR(pool);
-	}
 	strscpy(kpool_base(pool)->name, kpool_name(kpool_host), sizeof(kpool_base(pool)->name));
 	kpool_base(pool)->attrs.anchor = anchor;
-	err = kpool_start(pool);
+	/* Not kpool_start(), which may wait for threads: their cgroup could keep them from running. */
+	err = kpool_manager_start(&pool->manager);
 	if (err) {
+		kpool_base(pool)->attrs.anchor = NULL;
 		kpool_put(pool);
 		return err;
 	}
@@ -232,6 +232,8 @@ static struct kpool_tenant *kpool_tenant_new(const struct kpool_arrival *arrival
 	mutex_unlock(&kpool_tenants_mutex);
 	if (!err)
 		return tenant;
+	if (!IS_ERR(anchor))
+		kpool_anchor_free(anchor);
 	kfree(tenant);
 	/* For want of a thread. To a submitter, -EAGAIN would promise room and a wake-up. */
 	return ERR_PTR(err == -EAGAIN ? -ENOMEM : err);
@@ -255,7 +257,7 @@ struct kpool_tenant *kpool_tenant_get(void)
 	struct kpool_arrival arrival = { .thread = current, .uid = current_euid() };
 
 	INIT_WORK_ONSTACK(&arrival.work, kpool_tenant_arrive);
-	queue_work(kpool_tenants_wq, &arrival.work);
+	queue_work(kpool_callers_wq, &arrival.work);
 	flush_work(&arrival.work);
 	destroy_work_on_stack(&arrival.work);
 	if (IS_ERR(arrival.tenant))

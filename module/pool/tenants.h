@@ -32,9 +32,15 @@ struct kpool_tenant {
 /* totals.c: a pool and its tenants as one. For any pool but the host, that is the pool alone. */
 
 extern struct kpool *kpool_host;
+/* Does what submitters and readers wait for. No item of it waits for a tenant's thread. */
+extern struct workqueue_struct *kpool_callers_wq;
 extern struct mutex kpool_tenants_mutex;	/* taken before any pool's locks */
 extern struct list_head kpool_tenants;
 extern unsigned int kpool_nr_tenants;
+
+/* Before any pool can be read, and after. */
+int kpool_totals_init(void);
+void kpool_totals_exit(void);
 
 /* Under the mutex. The counts of a tenant that has left, with its pool retired, live on. */
 void kpool_totals_add(struct kpool_tenant *tenant);
@@ -57,11 +63,11 @@ void kpool_tenants_exit(void);
 int kpool_retune_all(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		     const char **why);
 
-/* Whether the caller's tasks for @pool belong on a tenant's instead. */
-static inline bool kpool_caller_is_tenant(const struct kpool *pool)
+/* Whether the tasks for @pool of this user in these cgroups belong on a tenant's instead. */
+static inline bool kpool_is_tenant(const struct kpool *pool, kuid_t uid, const void *cgroups)
 {
-	return pool == kpool_host && (!uid_eq(current_euid(), GLOBAL_ROOT_UID) ||
-				      kpool_cgroups_of(current) != kpool_cgroups_of(&init_task));
+	return pool == kpool_host &&
+	       (!uid_eq(uid, GLOBAL_ROOT_UID) || cgroups != kpool_cgroups_of(&init_task));
 }
 
 /*

@@ -70,7 +70,7 @@ static void kpool_report_workers(struct kpool *pool)
 
 	if (!info)
 		return;
-	count = kpool_get_workers(pool, info, KPOOL_STALL_LINES);
+	count = kpool_get_workers(pool, &init_pid_ns, info, KPOOL_STALL_LINES);
 	for (i = 0; i < count && i < KPOOL_STALL_LINES; i++)
 		kpool_report_worker(kpool_name(pool), &info[i]);
 	if (count > i)

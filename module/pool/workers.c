@@ -19,7 +19,8 @@ static struct kpool_shard *kpool_lock_worker(struct kpool_worker *worker)
 	}
 }
 
-static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_info *info)
+static void kpool_describe_run(const struct kpool_run *run, struct pid_namespace *ns,
+			       struct kpool_worker_info *info)
 {
 	bool body = run->flags & KPOOL_RUN_BODY;
 
@@ -30,7 +31,7 @@ static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_
 		struct kpool_labelled_task *task = container_of(run->task, typeof(*task), task);
 
 		strscpy(info->what, task->what, sizeof(info->what));
-		info->submitter = pid_vnr(task->origin->pid);
+		info->submitter = pid_nr_ns(task->origin->pid, ns);
 		info->origin = *task->origin;
 		info->origin.pid = NULL;
 		return;
@@ -43,24 +44,25 @@ static void kpool_describe_run(const struct kpool_run *run, struct kpool_worker_
 		strscpy_pad(info->what, "?", sizeof(info->what));
 }
 
-static void kpool_describe_worker(struct kpool_worker *worker, struct kpool_worker_info *info)
+static void kpool_describe_worker(struct kpool_worker *worker, struct pid_namespace *ns,
+				  struct kpool_worker_info *info)
 {
 	struct kpool_run *run = &worker->context.run;
 	struct kpool_shard *shard;
 
 	memset(info, 0, sizeof(*info));
-	info->pid = task_pid_vnr(run->thread);
+	info->pid = task_pid_nr_ns(run->thread, ns);
 	info->thread_state = task_state_to_char(run->thread);
 	info->state = READ_ONCE(worker->stage);
 
 	shard = kpool_lock_worker(worker);
 	if (run->task)
-		kpool_describe_run(run, info);
+		kpool_describe_run(run, ns, info);
 	__kpool_shard_unlock(shard);
 }
 
-unsigned int kpool_get_workers(struct kpool *pool, struct kpool_worker_info *info,
-			       unsigned int room)
+unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
+			       struct kpool_worker_info *info, unsigned int room)
 {
 	struct kpool_worker *worker;
 	unsigned int count = 0;
@@ -71,7 +73,7 @@ unsigned int kpool_get_workers(struct kpool *pool, struct kpool_worker_info *inf
 		if (!pid_alive(worker->context.run.thread))
 			continue;
 		if (count < room)
-			kpool_describe_worker(worker, &info[count]);
+			kpool_describe_worker(worker, ns, &info[count]);
 		count++;
 		cond_resched();
 	}
