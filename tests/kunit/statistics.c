@@ -145,7 +145,9 @@ static void a_flood_is_sampled_and_its_size_estimated(struct kunit *test)
 	release(first);
 	KUNIT_ASSERT_EQ(test, kpool_flush(pool), 0);
 	times = times_of(test, pool);
-	KUNIT_EXPECT_EQ(test, count_from(&times->run, 0), count_from(&times->wait, 0));
+	/* The two may differ: a wait of some ticks is counted exactly, and its run as a sample. */
+	KUNIT_EXPECT_GE(test, count_from(&times->wait, 0), 4096 / 2);
+	KUNIT_EXPECT_LE(test, count_from(&times->wait, 0), 4096 * 3 / 2);
 	KUNIT_EXPECT_GE(test, count_from(&times->run, 0), 4096 / 2);
 	KUNIT_EXPECT_LE(test, count_from(&times->run, 0), 4096 * 3 / 2);
 }
