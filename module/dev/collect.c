@@ -197,5 +197,6 @@ int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args,
 		err = kpool_deliver(args, &taken);
 		kpool_settle(client, &taken, args->collected);
 	}
-	return err ?: wait_err;
+	/* What it waited for may have come just after the signal or the timeout. */
+	return err ?: args->collected < least ? wait_err : 0;
 }

@@ -42,6 +42,24 @@ TEST_F(pool, poll_follows_the_file)
 	EXPECT_EQ(0, reap(helper));
 }
 
+/* The timeouts sweep across the moment at which the request ends. */
+TEST_F(pool, a_call_that_got_what_it_waited_for_has_no_error)
+{
+	int fd = fresh_pool(1, 0, KPOOL_ABORT), i;
+
+	for (i = 0; i < 1000; i++) {
+		struct kpool_request request = nop(i);
+		struct kpool_completion completion;
+		struct kpool_execute args = exchange(&request, 1, &completion, 1, 1);
+
+		args.timeout_ns = 1 + 100 * i;
+		ASSERT_EQ(0, call(fd, KPOOL_IOC_EXECUTE, &args));
+		ASSERT_EQ(args.collected ? 0 : -ETIMEDOUT, args.collect_error);
+		if (!args.collected)
+			ASSERT_EQ(0, result_of(fd, i));
+	}
+}
+
 TEST_F(pool, hang_up_comes_after_the_last_request)
 {
 	int fd = fresh_pool(1, 0, KPOOL_ABORT);
