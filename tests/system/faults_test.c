@@ -13,7 +13,8 @@ struct range {
 static struct range anywhere = { .end = ~0UL }, nowhere;
 static struct range in_ioctl = { "__x64_sys_ioctl" }, in_open = { "misc_open" };
 static struct range in_write = { "dev_attr_store" }, in_init = { "do_one_initcall" };
-static struct range in_manager = { "kpool_manager" }, in_kthread = { "kthread_create_on_node" };
+static struct range in_manager = { "kpool_worker_create" };
+static struct range in_kthread = { "kthread_create_on_node" };
 static struct range in_sysfs_file = { "sysfs_add_file_mode_ns" };
 
 /* A function ends where the next symbol begins. */
@@ -313,7 +314,7 @@ TEST_F(faults, no_memory_for_a_thread)
 	EXPECT_SWEPT(&sweep);
 }
 
-/* Last, since it moves kpool_manager(). */
+/* Last, since it moves kpool_worker_create(). */
 TEST_F_TIMEOUT(faults, module_load, LONG_TIMEOUT)
 {
 	struct sweep sweep = {};
