@@ -35,7 +35,7 @@ BUGS = [
         "kpool_nr_backlog(pool) < config->queue_capacity && size",
         "kpool_nr_backlog(pool) <= config->queue_capacity && size", CONFORMANCE),
     Bug("submit-on-credit-wakes-nobody", "pool/submit.c",
-        "kpool_shard_unlock(shard);\n\tif (likely(!err))",
+        "kpool_shard_unlock_after_submit(shard);\n\tif (likely(!err))",
         "__kpool_shard_unlock(shard);\n\tif (likely(!err))", TORTURE),
     Bug("wake-up-is-not-passed-on", "core/step.h",
         "kpool_shard_unlock(shard);\n\tkpool_callback_enter(",
