@@ -58,9 +58,12 @@ static inline bool kpool_same_pool(u64 state, u64 tag)
 	return !((state ^ tag) & KPOOL_STATE_POOL);
 }
 
+/* If not, its last run may have ended under another shard's lock: pairs with kpool_task_move(). */
 static inline bool kpool_task_is_pending_on(const struct kpool_task *task, u64 tag)
 {
-	return (kpool_task_state(task) & ~KPOOL_STATE_DISABLED) == (tag | KPOOL_STATE_PENDING);
+	u64 state = atomic64_read_acquire(&task->state);
+
+	return (state & ~KPOOL_STATE_DISABLED) == (tag | KPOOL_STATE_PENDING);
 }
 
 /* Why the shard @tag cannot claim a task in @state. -ESTALE: another of its pool has it. */
@@ -102,7 +105,7 @@ static __always_inline void kpool_task_release(struct kpool_task *task)
 	atomic64_fetch_sub_release(KPOOL_STATE_PENDING, &task->state);
 }
 
-/* Under the lock of the shard that @state names, where the task is not running. */
+/* Under the lock of the shard that @state names, where it is not running. Releases its runs. */
 static inline bool kpool_task_move(struct kpool_task *task, s64 state, u64 tag)
 {
 	return !(state & KPOOL_STATE_PENDING) &&

@@ -22,7 +22,7 @@ static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *t
 		return;
 	if (from == worker->home)
 		kpool_idle_count_away(&from->idle, 1);
-	WRITE_ONCE(worker->context.shard, to);
+	smp_store_release(&worker->context.shard, to);	/* pairs with kpool_lock_worker() */
 	kpool_shard_unlock(from);
 	kpool_shard_lock_to_work(to);
 	if (to == worker->home)

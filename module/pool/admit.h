@@ -50,7 +50,7 @@ static __always_inline int kpool_check(struct kpool_shard *shard, struct kpool_t
 		return err;
 	if (err == -EBUSY && (task->flags & KPOOL_TASK_MEMBER) && task->member.group == group)
 		return err;
-	return err == -EBUSY || (!err && shard != READ_ONCE(group->shard)) ? -EXDEV : err;
+	return err == -EBUSY || (!err && !kpool_group_is_on(group, shard)) ? -EXDEV : err;
 }
 
 /* The one way in, for a task that has been found room for. */

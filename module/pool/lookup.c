@@ -66,6 +66,8 @@ struct kpool *kpool_get_last(const struct kpool_task *task)
 	shard = kpool_shard_of(kpool_task_state(task));
 	pool = shard && refcount_inc_not_zero(&shard->base->pool->refs) ? shard->base->pool : NULL;
 	rcu_read_unlock();
+	if (!pool)
+		smp_acquire__after_ctrl_dep();	/* its runs there; pairs with the last kpool_put() */
 	return pool;
 }
 

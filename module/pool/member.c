@@ -16,7 +16,7 @@ struct kpool_shard *kpool_lock_group(struct kpool_group *group)
 		struct kpool_shard *shard = READ_ONCE(group->shard);
 
 		kpool_shard_lock(shard);
-		if (likely(shard == READ_ONCE(group->shard)))
+		if (likely(kpool_group_is_on(group, shard)))
 			return shard;
 		kpool_shard_unlock(shard);
 	}
@@ -29,7 +29,7 @@ static struct kpool_shard *kpool_group_move(struct kpool_group *group, struct kp
 
 	if (list_empty(&group->members) && list_empty(&group->collected) &&
 	    list_empty(&group->waiters))
-		WRITE_ONCE(group->shard, to);
+		smp_store_release(&group->shard, to);	/* see kpool_group_is_on() */
 	else
 		to = from;
 	kpool_shard_unlock(from);
@@ -47,14 +47,14 @@ struct kpool_shard *kpool_lock_member(struct kpool_group *group, struct kpool_ta
 		wanted = kpool_group_move(group, near);
 	for (;;) {
 		shard = kpool_lock_task(group->pool, task, wanted);
-		if (likely(shard == READ_ONCE(group->shard)) || kpool_pending(task))
+		if (likely(kpool_group_is_on(group, shard)) || kpool_pending(task))
 			return shard;
 		kpool_shard_unlock(shard);
 
 		wanted = kpool_group_move(group, shard);
 		if (wanted != shard) {
 			shard = kpool_lock_task(group->pool, task, wanted);
-			if (shard == READ_ONCE(group->shard) || kpool_busy_find(&shard->busy, task))
+			if (kpool_group_is_on(group, shard) || kpool_busy_find(&shard->busy, task))
 				return shard;
 			kpool_shard_unlock(shard);
 		}

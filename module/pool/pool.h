@@ -294,6 +294,12 @@ struct kpool_group_waiter {
 	struct list_head *last;		/* the newest member that concerns it; NULL for the next */
 };
 
+/* Under the lock of @shard, which a move to there does not take. */
+static inline bool kpool_group_is_on(struct kpool_group *group, struct kpool_shard *shard)
+{
+	return smp_load_acquire(&group->shard) == shard;	/* pairs with kpool_group_move() */
+}
+
 extern const struct kpool_owner_ops kpool_member_ops;
 struct kpool_shard *kpool_lock_group(struct kpool_group *group) __acquires(shard);
 struct kpool_shard *kpool_lock_member(struct kpool_group *group, struct kpool_task *task)

@@ -13,7 +13,8 @@ static struct kpool_shard *kpool_lock_worker(struct kpool_worker *worker)
 		struct kpool_shard *shard = READ_ONCE(worker->context.shard);
 
 		__kpool_shard_lock(shard);
-		if (shard == READ_ONCE(worker->context.shard))
+		/* It may have left and come back, with a run under another lock in between. */
+		if (shard == smp_load_acquire(&worker->context.shard))
 			return shard;
 		__kpool_shard_unlock(shard);
 	}
