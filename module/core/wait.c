@@ -19,7 +19,7 @@ void kpool_end_wait(struct kpool_waiter *waiter)
 
 	kpool_give_up_wait(waiter);
 	/*
-	 * Pairs with kpool_sleep(): the waiter then sees all that the task did,
+	 * Pairs with kpool_wait_ended(): the waiter then sees all that the task did,
 	 * and we are done with its stack.
 	 */
 	smp_store_release(&waiter->ended, true);
@@ -49,7 +49,6 @@ int kpool_sleep(struct kpool_waiter *waiter, unsigned int state, long *timeout)
 			*timeout = schedule_timeout(*timeout);
 	}
 	__set_current_state(TASK_RUNNING);
-	smp_acquire__after_ctrl_dep();	/* see kpool_end_wait() */
 	return err;
 }
 

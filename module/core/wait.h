@@ -31,10 +31,9 @@ struct kpool_task_waiter {
 	};
 };
 
-/* Only kpool_sleep() orders what follows. */
 static inline bool kpool_wait_ended(struct kpool_waiter *waiter)
 {
-	return READ_ONCE(waiter->ended);
+	return smp_load_acquire(&waiter->ended);	/* pairs with kpool_end_wait() */
 }
 
 void kpool_end_wait(struct kpool_waiter *waiter);

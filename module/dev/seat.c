@@ -7,7 +7,7 @@
 static int kpool_relay_room(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
 	struct kpool_client *client = wait->private;
-	bool polled = wq_has_sleeper(&client->pollers);
+	bool polled = waitqueue_active(&client->pollers);	/* if stale, one more is woken */
 
 	list_del_init(&wait->entry);
 	wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);

@@ -424,9 +424,10 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 
 	/*
 	 * An edge-triggered poller now waits for room without asking for it. So ask on
-	 * its behalf, and if the room has come already, be the edge.
+	 * its behalf, and if the room has come already, be the edge. A poller that we
+	 * miss takes the client's lock after kpool_batch_end(), and so asks for itself.
 	 */
-	if (err == -EAGAIN && wq_has_sleeper(&client->pollers) && kpool_client_has_room(client))
+	if (err == -EAGAIN && waitqueue_active(&client->pollers) && kpool_client_has_room(client))
 		wake_up_interruptible_poll(&client->pollers, EPOLLOUT | EPOLLWRNORM);
 	return kpool_plain_errno(err);
 }

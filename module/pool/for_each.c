@@ -50,7 +50,7 @@ static unsigned long kpool_loop_step(struct kpool_loop *loop, unsigned int parts
 
 	err = loop->fn(first, first + length, loop->data);
 	if (err)
-		atomic_cmpxchg(&loop->error, 0, err);
+		atomic_cmpxchg_relaxed(&loop->error, 0, err);
 	return length;
 }
 

@@ -80,7 +80,7 @@ static void kpool_future_unwatch(struct kpool_future *future)
 	long state = atomic_long_read(&future->state);
 
 	while (kpool_is_first_waiter(state) &&
-	       !atomic_long_try_cmpxchg(&future->state, &state, state & ~KPOOL_FUTURE_THREAD))
+	       !atomic_long_try_cmpxchg_relaxed(&future->state, &state, state & ~KPOOL_FUTURE_THREAD))
 		;
 }
 

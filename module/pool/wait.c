@@ -56,7 +56,7 @@ int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter)
 	if (likely(!worker) || worker->base->pool != pool || !worker->run.task)
 		return 0;
 	most = max(kpool_hint(pool->config.max_size), READ_ONCE(pool->slots.size));
-	if (atomic_inc_return(&pool->waiting) >= most) {
+	if (atomic_inc_return_relaxed(&pool->waiting) >= most) {
 		atomic_dec(&pool->waiting);
 		return -EDEADLK;
 	}
@@ -147,7 +147,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 		__kpool_shard_unlock(shard);
 	}
 	rcu_read_unlock();
-	return smp_load_acquire(&wait.waiter.ended) ? 0 : err;	/* see kpool_end_wait() */
+	return kpool_wait_ended(&wait.waiter) ? 0 : err;
 }
 
 static bool kpool_has_task(struct kpool *pool, struct kpool_task *task)
