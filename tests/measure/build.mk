@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # The tests of the tests.
 
-.PHONY: coverage planted-bugs
+.PHONY: coverage planted-bugs barriers
+
+HOST_TESTS += tests/measure/models
 
 # One boot serves as the suites' run without preemption too.
 coverage: python
@@ -11,3 +13,7 @@ coverage: python
 
 planted-bugs: python
 	tests/measure/plant $(ONLY)
+
+barriers: python
+	tests/measure/models
+	tests/measure/weaken $(ONLY)
