@@ -44,7 +44,8 @@ EXPORT_SYMBOL_GPL(kpool_group_init);
  * Context: As kpool_execute().
  * Return: As kpool_execute(). Also %-EXDEV if the task is pending outside the group, or
  * in a local pool still runs on another CPU than the group's tasks; and %-EAGAIN if
- * %KPOOL_CALLER_RUNS would have it pass others of a serial group.
+ * %KPOOL_CALLER_RUNS would have it pass others of a serial group, or under any policy but
+ * %KPOOL_BLOCK if there is no room for it to wait behind others of an in-order group.
  */
 int kpool_group_execute(struct kpool_group *group, struct kpool_task *task)
 {

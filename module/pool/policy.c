@@ -82,12 +82,22 @@ static int kpool_caller_runs(struct kpool *pool, struct kpool_submit *submit)
 	return 0;
 }
 
+/* A task of an in-order group keeps its room until the dones before it have been called. */
+static bool kpool_drop_makes_no_room(struct kpool_task *task)
+{
+	return (task->flags & KPOOL_TASK_MEMBER) &&
+	       (task->member.group->flags & KPOOL_GROUP_IN_ORDER) &&
+	       !list_is_first(&task->member.link, &task->member.group->members);
+}
+
 /* The first that is in the queue proper. Those before it have a slot, and only lack a thread. */
 static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard)
 {
 	unsigned int running = pool->only ? shard->running : pool->load.running;
+	struct kpool_task *task;
 
-	return kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));
+	task = kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));
+	return task && !kpool_drop_makes_no_room(task) ? task : NULL;
 }
 
 /* The shard with the oldest task of the lowest priority, or NULL. */
@@ -183,11 +193,14 @@ static enum kpool_policy kpool_ask_reject_hook(struct kpool *pool, struct kpool_
 	return policy;
 }
 
-/* A task of an in-order group that is dropped, or run by its submitter, still waits for its done. */
-static bool kpool_dones_pile_up(struct kpool *pool)
+/*
+ * Whether a new task of @group would wait for its done, even if it were dropped or run by its
+ * submitter. Under the pool's lock no task joins, so a group that is seen empty stays so.
+ */
+static bool kpool_done_needs_room(struct kpool_group *group)
 {
-	return pool->load.ended >= (u64)pool->config.max_size + pool->config.queue_capacity +
-				   KPOOL_MAX_CALLER_RUNS;
+	return group && (group->flags & KPOOL_GROUP_IN_ORDER) &&
+	       !kpool_hint(list_empty(&group->members));
 }
 
 /* Step 5 of admission. The caller holds a reference to @pool. */
@@ -211,7 +224,7 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 
 	if (policy == KPOOL_BLOCK && may_wait)
 		return kpool_wait_for_room(pool, submit, mode);
-	if (kpool_dones_pile_up(pool))
+	if (kpool_done_needs_room(submit->group))
 		policy = KPOOL_ABORT;
 	if (policy == KPOOL_CALLER_RUNS && may_wait)
 		return kpool_caller_runs(pool, submit);

@@ -174,6 +174,46 @@ static void a_task_that_waits_for_its_done_takes_room(struct kunit *test)
 	expect_done_order(team, "01234");
 }
 
+static void no_policy_lets_dones_wait_beyond_the_bounds(struct kunit *test)
+{
+	struct team *team = overtaken_team(test);
+	enum kpool_policy policy;
+
+	release(team->members[3]);
+	release(team->members[4]);
+	join(team, 1);
+	AWAIT(test, stats(team->pool)->completed == 3);
+	for (policy = KPOOL_ABORT; policy < KPOOL_BLOCK; policy++) {
+		KUNIT_ASSERT_EQ(test, RETUNE(team->pool, KPOOL_SET_POLICY, .policy = policy), 0);
+		KUNIT_EXPECT_EQ_MSG(test, do_join(team->members[4]), -EAGAIN, "policy %d", policy);
+	}
+	KUNIT_EXPECT_EQ(test, settle(team), 0);
+	EXPECT_UNTOUCHED(team->members[4]);
+}
+
+static void an_in_order_task_is_pushed_out_only_if_that_makes_room(struct kunit *test)
+{
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 2, .policy = KPOOL_DISCARD_OLDEST);
+	struct team *team = new_team(test, pool, KPOOL_GROUP_IN_ORDER);
+	struct probe *outsider = running(test, pool), *next;
+
+	join(team, 2);
+	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	next = submitted(test, pool);
+	EXPECT_DROPPED(team->members[0], -ENOBUFS);
+	KUNIT_ASSERT_TRUE(test, kpool_cancel(pool, &next->task));
+
+	join(team, 1);
+	finish(outsider);
+	AWAIT(test, team->members[1]->runs);
+	join(team, 1);
+	next = submitted(test, pool);
+	EXPECT_DROPPED(next, -ENOBUFS);
+	KUNIT_EXPECT_EQ(test, settle(team), -ENOBUFS);
+	EXPECT_RAN(team->members[2], 0);
+	expect_done_order(team, "0123");
+}
+
 static void a_task_that_has_run_keeps_its_result_through_a_stop(struct kunit *test)
 {
 	struct team *team = overtaken_team(test);
@@ -187,12 +227,18 @@ static void a_task_that_has_run_keeps_its_result_through_a_stop(struct kunit *te
 
 static void the_task_that_other_dones_wait_for_cannot_be_taken_back(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 1, .policy = KPOOL_CALLER_RUNS);
+	struct kpool *pool = POOL(test, 1, 1, 3);
 	struct team *team = new_team(test, pool, KPOOL_GROUP_IN_ORDER);
-	struct probe *outsider = running(test, pool);
+	struct probe *outsider = running(test, pool), *between;
 
+	kpool_task_set_priority(&team->members[0]->task, KPOOL_PRIORITY_LOW);
 	release(team->members[1]);
 	join(team, 2);
+	/* On the group's queue, this holds the worker between the second task and the first. */
+	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	between = submitted_held(test, pool);
+	finish(outsider);
+	AWAIT(test, between->runs);
 	KUNIT_EXPECT_EQ(test, team->members[1]->runs, 1);
 	KUNIT_EXPECT_FALSE(test, kpool_cancel(pool, &team->members[0]->task));
 
@@ -201,7 +247,6 @@ static void the_task_that_other_dones_wait_for_cannot_be_taken_back(struct kunit
 	EXPECT_DROPPED(team->members[0], -ECANCELED);
 	EXPECT_RAN(team->members[1], 0);
 	expect_done_order(team, "01");
-	finish(outsider);
 }
 
 static void an_in_order_task_may_join_again_from_its_done(struct kunit *test)
@@ -291,6 +336,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_task_cannot_wait_for_one_that_is_behind_it),
 	KUNIT_CASE(dones_come_in_order_whatever_ends_first),
 	KUNIT_CASE(a_task_that_waits_for_its_done_takes_room),
+	KUNIT_CASE(no_policy_lets_dones_wait_beyond_the_bounds),
+	KUNIT_CASE(an_in_order_task_is_pushed_out_only_if_that_makes_room),
 	KUNIT_CASE(a_task_that_has_run_keeps_its_result_through_a_stop),
 	KUNIT_CASE(the_task_that_other_dones_wait_for_cannot_be_taken_back),
 	KUNIT_CASE(an_in_order_task_may_join_again_from_its_done),

@@ -180,8 +180,13 @@ static void abort_refuses_and_block_waits(struct kunit *test)
 static void a_discarded_task_has_its_outcome_in_the_group(struct kunit *test)
 {
 	struct team *team = full_team(test, KPOOL_DISCARD);
-	bool in_order = team->flags & KPOOL_GROUP_IN_ORDER;
 
+	if (team->flags & KPOOL_GROUP_IN_ORDER) {
+		KUNIT_EXPECT_EQ(test, do_join(team->members[3]), -EAGAIN);
+		KUNIT_EXPECT_EQ(test, settle(team), 0);
+		expect_collected(team, "012");
+		return;
+	}
 	join(team, 1);
 	KUNIT_ASSERT_EQ(test, RETUNE(team->pool, KPOOL_SET_POLICY, .policy = KPOOL_DISCARD_OLDEST), 0);
 	join(team, 1);
@@ -192,14 +197,14 @@ static void a_discarded_task_has_its_outcome_in_the_group(struct kunit *test)
 	EXPECT_DROPPED(team->members[1], -ENOBUFS);
 	EXPECT_DROPPED(team->members[3], -ENOBUFS);
 	EXPECT_RAN(team->members[4], 0);
-	expect_done_order(team, in_order ? "01234" : "31024");
-	expect_collected(team, in_order ? "01234" : "31024");
+	expect_done_order(team, "31024");
+	expect_collected(team, "31024");
 }
 
 static void the_caller_runs_a_task_unless_it_must_wait_its_turn(struct kunit *test)
 {
 	struct team *team = full_team(test, KPOOL_CALLER_RUNS), *empty = team_on(test, team->pool);
-	const char *order = team->flags & KPOOL_GROUP_IN_ORDER ? "0123" : "3012";
+	const char *order = "3012";
 	struct probe *extra = team->members[3];
 
 	release(empty->members[0]);
@@ -208,7 +213,7 @@ static void the_caller_runs_a_task_unless_it_must_wait_its_turn(struct kunit *te
 	expect_collected(empty, "0");
 
 	release(extra);
-	if (team->flags & KPOOL_GROUP_SERIAL) {
+	if (team->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)) {
 		KUNIT_EXPECT_EQ(test, do_join(extra), -EAGAIN);
 		order = "012";
 	} else {
