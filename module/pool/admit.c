@@ -96,7 +96,7 @@ static int kpool_admit_locked(struct kpool *pool, struct kpool_shard *shard,
 	if (err)
 		return err;
 	if (again) {
-		kpool_as_delayed(task)->again = true;
+		kpool_set_again(shard, task, true);
 		return 0;
 	}
 

@@ -78,6 +78,18 @@ static inline bool kpool_may_run_again(struct kpool_task *task)
 	       !kpool_as_delayed(task)->moved && !kpool_as_delayed(task)->again;
 }
 
+/* Ask for one more run of a series that is in one, or take that back. Flushes count it at once. */
+static inline void kpool_set_again(struct kpool_shard *shard, struct kpool_task *task, bool again)
+{
+	struct kpool_delayed_task *delayed = kpool_as_delayed(task);
+
+	if (again && !delayed->again)
+		task->epoch = kpool_epoch_enter(&shard->epochs, 1);
+	else if (!again && delayed->again)
+		kpool_epoch_leave(&shard->epochs, &shard->base->flushers, task->epoch);
+	delayed->again = again;
+}
+
 /* -EAGAIN: it is for kpool_admit() to say. */
 static __always_inline int kpool_admit_on_credit(struct kpool_shard *shard, struct kpool_task *task,
 						 struct kpool_group *group)

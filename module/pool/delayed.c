@@ -46,7 +46,7 @@ static bool kpool_place_delayed(struct kpool_shard *shard, struct kpool_delayed_
 		kpool_timer_set(shard, delayed, delay);
 	if (moved && task->place == KPOOL_AT_RUN) {
 		delayed->moved = true;
-		delayed->again = false;
+		kpool_set_again(shard, task, due);
 		return false;
 	}
 	kpool_series_mark(shard, task, delayed->period);

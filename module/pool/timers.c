@@ -211,6 +211,7 @@ void kpool_series_mark(struct kpool_shard *shard, struct kpool_task *task, bool 
 /* Make the run that @task is in the last of its series. */
 void kpool_series_stop(struct kpool_shard *shard, struct kpool_task *task)
 {
+	kpool_set_again(shard, task, false);
 	kpool_series_mark(shard, task, false);
 	kpool_let_go(shard, kpool_busy_find(&shard->busy, task));
 }
@@ -235,6 +236,16 @@ static ktime_t kpool_next_period(const struct kpool_delayed_task *delayed, ktime
 	return last + (div64_u64(now - last, delayed->period) + 1) * delayed->period;
 }
 
+/* It falls due, but stays in the flush epoch in which it was asked for. */
+static void kpool_run_again(struct kpool_shard *shard, struct kpool_task *task)
+{
+	u32 asked = task->epoch;
+
+	kpool_fall_due(shard, task, READ_ONCE(shard->base->pool->drain.waiters));
+	kpool_epoch_leave(&shard->epochs, &shard->base->flushers, task->epoch);
+	task->epoch = asked;
+}
+
 static bool kpool_series_finish(struct kpool_shard *shard, struct kpool_run *run)
 {
 	struct kpool_delayed_task *delayed = kpool_as_delayed(run->task);
@@ -252,7 +263,7 @@ static bool kpool_series_finish(struct kpool_shard *shard, struct kpool_run *run
 		kpool_shard_fetch(shard, false);
 	kpool_series_mark(shard, run->task, delayed->period);
 	if (delayed->again) {
-		kpool_fall_due(shard, run->task, READ_ONCE(pool->drain.waiters));
+		kpool_run_again(shard, run->task);
 	} else {
 		if (!delayed->moved)
 			delayed->timer.expires = kpool_next_period(delayed, ktime_get());

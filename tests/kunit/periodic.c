@@ -168,6 +168,53 @@ static void a_plain_schedule_leaves_one_more_run(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, probe->outcome, 5);
 }
 
+/* The first run ends, and the second is held. */
+static int hold_next_run(struct probe *probe)
+{
+	WRITE_ONCE(probe->held, probe->runs == 1);
+	return 0;
+}
+
+static void a_flush_waits_for_an_extra_run_that_was_asked_for_before_it(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, 0);
+	int moved;
+
+	for (moved = 0; moved < 2; moved++) {
+		struct probe *probe = in_first_run(test, pool, HOUR);
+		struct call *earlier = blocked_call(do_flush, probe), *later;
+
+		probe->body = hold_next_run;
+		KUNIT_ASSERT_EQ(test, moved ? repeat(probe, 0, HOUR) : do_execute(probe),
+				moved ? KPOOL_MOVED : 0);
+		later = blocked_call(do_flush, probe);
+		release(probe);
+		AWAIT(test, probe->runs == 2);
+		KUNIT_EXPECT_EQ(test, result_of(earlier), 0);
+		KUNIT_EXPECT_TRUE(test, still_blocked(later));
+		release(probe);
+		KUNIT_EXPECT_EQ(test, result_of(later), 0);
+	}
+}
+
+static void a_flush_does_not_wait_for_an_extra_run_that_is_taken_back(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 2, 2, 0);
+	struct probe *moved = in_first_run(test, pool, HOUR), *ended = in_first_run(test, pool, HOUR);
+	struct call *flush;
+
+	KUNIT_ASSERT_EQ(test, do_execute(moved), 0);
+	KUNIT_ASSERT_EQ(test, do_execute(ended), 0);
+	flush = blocked_call(do_flush, moved);
+	KUNIT_EXPECT_EQ(test, repeat(moved, HOUR, HOUR), KPOOL_MOVED);
+	KUNIT_EXPECT_FALSE(test, kpool_cancel(pool, &ended->task));
+	release(moved);
+	release(ended);
+	KUNIT_EXPECT_EQ(test, result_of(flush), 0);
+	EXPECT_RAN(moved, NO_OUTCOME);
+	EXPECT_RAN(ended, -ECANCELED);
+}
+
 static void missed_periods_do_not_burst(struct kunit *test)
 {
 	struct probe *probe = in_first_run(test, POOL(test, 1, 1, 0), MS(20));
@@ -235,6 +282,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(an_interrupt_or_a_discard_costs_only_one_run, kind_gen_params),
 	KUNIT_CASE_PARAM(rearming_changes_the_period_in_a_run_or_between_runs, kind_gen_params),
 	KUNIT_CASE_PARAM(a_plain_schedule_leaves_one_more_run, kind_gen_params),
+	KUNIT_CASE_PARAM(a_flush_waits_for_an_extra_run_that_was_asked_for_before_it, kind_gen_params),
+	KUNIT_CASE_PARAM(a_flush_does_not_wait_for_an_extra_run_that_is_taken_back, kind_gen_params),
 	KUNIT_CASE_PARAM(missed_periods_do_not_burst, kind_gen_params),
 	KUNIT_CASE(fixed_delay_counts_from_the_end_of_a_run),
 	KUNIT_CASE(fixed_rate_counts_from_the_deadline),
