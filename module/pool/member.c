@@ -8,6 +8,8 @@
 #include "pool.h"
 
 #define KPOOL_GROUP_KEEPS	(KPOOL_GROUP_IN_ORDER | KPOOL_GROUP_COLLECT)
+/* So many members are looked at in one go, with IRQs off. */
+#define KPOOL_WALK_BATCH	256
 
 struct kpool_shard *kpool_lock_group(struct kpool_group *group)
 	__acquires(shard)
@@ -106,17 +108,33 @@ struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *
 	return task->place == KPOOL_AT_RUN ? kpool_busy_find(&shard->busy, task) : NULL;
 }
 
-/* Whether @task, pending in the group of @run, cannot end before that has. */
-bool kpool_member_is_behind(struct kpool_task *task, struct kpool_run *run)
+/*
+ * Whether @task is in the group of the caller's @run, and cannot end before that has. There may
+ * be millions to look through, so the lock may be dropped meanwhile.
+ */
+bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
+			    struct kpool_run *run)
 {
-	struct list_head *link = run->flags & KPOOL_RUN_KEEPS ? &run->task->member.link :
-								&run->member.link;
+	struct kpool_group *group = run->group;
+	struct kpool_group_waiter cursor = {
+		.last = run->flags & KPOOL_RUN_KEEPS ? &run->task->member.link : &run->member.link,
+	};
+	unsigned int seen = 0;
 
-	if (!(run->group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)))
+	if (!(group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)))
 		return false;
-	while (link != &task->member.link && link != &run->group->members)
-		link = link->next;
-	return link == &task->member.link;
+	list_add(&cursor.node, &group->waiters);
+	while (!shard->abandoned && cursor.last != &task->member.link &&
+	       cursor.last != &group->members) {
+		cursor.last = cursor.last->next;
+		if (++seen % KPOOL_WALK_BATCH || cursor.last == &group->members)
+			continue;
+		kpool_shard_unlock(shard);
+		cond_resched();
+		kpool_shard_lock(shard);
+	}
+	list_del(&cursor.node);
+	return cursor.last == &task->member.link;
 }
 
 static void kpool_repoint_waiters(struct kpool_group *group, struct list_head *from,

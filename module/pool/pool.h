@@ -309,7 +309,8 @@ bool kpool_member_may_leave(struct kpool_task *task);
 void kpool_member_leave(struct kpool_shard *shard, struct kpool_task *task);
 struct kpool_task *kpool_member_unbegun(struct list_head *link);
 struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *link);
-bool kpool_member_is_behind(struct kpool_task *task, struct kpool_run *run);
+bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
+			    struct kpool_run *run);
 struct kpool_task *kpool_group_collect(struct kpool_group *group, int *result);
 
 static inline bool kpool_group_holds(const struct kpool_group *group)

@@ -78,29 +78,41 @@ void kpool_begin_wait(struct kpool_shard *shard, struct kpool_waiter *waiter, lo
 	rcu_read_unlock();
 }
 
-/* Whether the pending @task cannot end before the caller does what it is at. */
-static bool kpool_caller_is_ahead(struct kpool *pool, struct kpool_task *task)
-{
-	struct kpool_group *group = task->flags & KPOOL_TASK_MEMBER ? task->member.group : NULL;
-	struct kpool_context *context;
-
-	kpool_for_each_context(context) {
-		struct kpool_run *run = &context->run;
-
-		if (context->base->pool != pool)
-			continue;
-		if (context->reaping && (kpool_state(pool) == KPOOL_STOP || task->place == KPOOL_AT_TIMER))
-			return true;
-		if (group && kpool_run_is_in(run, group) && kpool_member_is_behind(task, run))
-			return true;
-	}
-	return false;
-}
-
 static bool kpool_is_awaited(struct kpool_shard *shard, struct kpool_task *task)
 {
 	return kpool_task_is_pending_on(task, shard->tag) && task->place != KPOOL_AT_COLLECTED &&
 	       !shard->abandoned;
+}
+
+static bool kpool_is_awaited_member(struct kpool_shard *shard, struct kpool_task *task)
+{
+	return kpool_is_awaited(shard, task) && (task->flags & KPOOL_TASK_MEMBER);
+}
+
+/* Whether the pending @task is for a shutdown to end, which the caller is in the midst of. */
+static bool kpool_caller_reaps(struct kpool *pool, struct kpool_task *task)
+{
+	struct kpool_context *context;
+
+	kpool_for_each_context(context)
+		if (context->base->pool == pool && context->reaping)
+			return kpool_state(pool) == KPOOL_STOP || task->place == KPOOL_AT_TIMER;
+	return false;
+}
+
+/* Whether @task waits in a group for a run of the caller's. The lock may be dropped meanwhile. */
+static bool kpool_caller_is_ahead(struct kpool_shard *shard, struct kpool_task *task)
+{
+	struct kpool_context *context;
+
+	if (likely(!kpool_is_awaited_member(shard, task)))
+		return false;
+	kpool_for_each_context(context)
+		if (kpool_is_awaited_member(shard, task) &&
+		    kpool_run_is_in(&context->run, task->member.group) &&
+		    kpool_member_is_behind(shard, task, &context->run))
+			return true;
+	return false;
 }
 
 /* With the lock of kpool_lock_task(). */
@@ -112,6 +124,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 		.waiter.thread = current,
 		.one_run = flags & KPOOL_WAIT_ONE_RUN,
 	};
+	bool ahead = kpool_caller_is_ahead(shard, task);	/* first: it may drop the lock */
 	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 	bool pending = kpool_is_awaited(shard, task);
 	struct kpool *pool = shard->base->pool;
@@ -120,7 +133,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 	if (pending && wait.one_run && (task->place == KPOOL_AT_RUN || task->place == KPOOL_AT_TIMER))
 		pending = false;
 
-	if ((run && run->thread == current) || (pending && kpool_caller_is_ahead(pool, task)))
+	if ((run && run->thread == current) || (pending && (ahead || kpool_caller_reaps(pool, task))))
 		err = -EDEADLK;
 	else if (*timeout > 0 && (pending || (run && run->on_worker && !(flags & KPOOL_WAIT_BEGUN))))
 		err = kpool_lend_worker(pool, &wait.waiter);

@@ -112,6 +112,48 @@ static void a_task_cannot_wait_for_one_that_is_behind_it(struct kunit *test)
 	}
 }
 
+#define LONG_GROUP 4096
+
+static int do_nothing(struct kpool_task *task)
+{
+	return 0;
+}
+
+/* Returns the first answer that is not -EDEADLK, or that once it is told to stop. */
+static int keep_waiting_for_the_last(struct probe *probe)
+{
+	int err;
+
+	do
+		err = kpool_wait(probe->pool, probe->data, 0);
+	while (err == -EDEADLK && !READ_ONCE(probe->result) && !test_is_over(probe->test));
+	return err;
+}
+
+static void the_search_of_a_long_group_lets_others_have_the_cpu(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, LONG_GROUP, .cpumask = cpumask_of(0));
+	struct kpool_task *tasks = kunit_kcalloc(test, LONG_GROUP, sizeof(*tasks), GFP_KERNEL);
+	struct team *team = new_team(test, pool, KPOOL_GROUP_IN_ORDER);
+	struct probe *first = team->members[0];
+	int i;
+
+	KUNIT_ASSERT_NOT_NULL(test, tasks);
+	join(team, 1);
+	for (i = 0; i < LONG_GROUP; i++) {
+		kpool_task_init(&tasks[i], do_nothing, NULL);
+		KUNIT_ASSERT_EQ(test, kpool_group_execute(&team->group, &tasks[i]), 0);
+	}
+	first->body = keep_waiting_for_the_last;
+	first->data = &tasks[LONG_GROUP - 1];
+	release(first);
+
+	/* The search keeps its place in that list, and runs on this CPU. */
+	AWAIT(test, data_race(!list_empty(&team->group.waiters)));
+	WRITE_ONCE(first->result, 1);
+	KUNIT_EXPECT_EQ(test, settle(team), -EDEADLK);
+}
+
 /* Member 0 is running; 2 and then 1 have run, and wait for their dones. */
 static struct team *overtaken_team(struct kunit *test)
 {
@@ -334,6 +376,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_running_serial_task_goes_to_the_end_when_it_is_submitted_again),
 	KUNIT_CASE(a_cancel_takes_the_second_submit_of_a_running_task),
 	KUNIT_CASE(a_task_cannot_wait_for_one_that_is_behind_it),
+	KUNIT_CASE(the_search_of_a_long_group_lets_others_have_the_cpu),
 	KUNIT_CASE(dones_come_in_order_whatever_ends_first),
 	KUNIT_CASE(a_task_that_waits_for_its_done_takes_room),
 	KUNIT_CASE(no_policy_lets_dones_wait_beyond_the_bounds),
