@@ -12,15 +12,32 @@
 #define KPOOL_ELASTIC_PAUSE_US	50
 #define KPOOL_ELASTIC_LOOKS	4
 
-/* Add up to @count workers for queued tasks. Returns how many, or -1 if none waits for one. */
-static int kpool_elastic_grow(struct kpool *pool, unsigned int count)
+/* Without the pool's lock, which would take the shards' credit away. */
+static unsigned int kpool_count_running(struct kpool *pool)
+{
+	struct kpool_shard *shard;
+	unsigned int running = 0;
+
+	kpool_for_each_shard(shard, kpool_base(pool)) {
+		__kpool_shard_lock(shard);
+		running += shard->running;
+		__kpool_shard_unlock(shard);
+	}
+	return running;
+}
+
+/*
+ * Add up to @count workers for queued tasks, by a look that began with @running tasks in
+ * their run. Returns how many, or -1 if none waits for one.
+ */
+static int kpool_elastic_grow(struct kpool *pool, unsigned int count, unsigned int running)
 {
 	unsigned int added = 0;
 	bool ready, queued;
 
 	kpool_lock(pool);
-	/* Those that were added before have yet to show whether they sleep. */
-	ready = kpool_any_ready(pool);
+	/* Those that had not begun by that look have yet to show whether they sleep. */
+	ready = kpool_any_ready(pool) || running < kpool_nr_active(pool);
 	for (;;) {
 		queued = pool->life.state < KPOOL_STOP && kpool_nr_tasks(pool) > pool->slots.size &&
 			 pool->slots.size < pool->config.max_size;
@@ -41,8 +58,9 @@ void kpool_elastic_work(struct work_struct *work)
 
 	while (looks--) {
 		unsigned int cpus = READ_ONCE(kpool_base(pool)->attrs.nr_usable);
+		unsigned int running = kpool_count_running(pool);
 		unsigned int lacking = cpus - kpool_manager_count_awake(&pool->manager, cpus);
-		int added = lacking ? kpool_elastic_grow(pool, lacking) : 0;
+		int added = lacking ? kpool_elastic_grow(pool, lacking, running) : 0;
 
 		grown |= added > 0;
 		if (added < 0 || (!grown && !lacking))

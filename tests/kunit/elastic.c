@@ -58,10 +58,32 @@ static void it_does_not_grow_for_tasks_that_keep_the_cpus_busy(struct kunit *tes
 	WRITE_ONCE(stop->result, 1);
 }
 
+/* It looks just as its first workers begin, and must not take one of those for asleep. */
+static void it_does_not_grow_for_a_worker_that_is_only_beginning(struct kunit *test)
+{
+	unsigned int cpus = num_online_cpus(), round, i;
+	struct kpool *pool = elastic_pool(test, 8 * cpus);
+
+	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_KEEP_ALIVE, .keep_alive_ms = 0), 0);
+	for (round = 1; round <= 20; round++) {
+		struct probe *stop = new_probe(test, pool), *probe;
+
+		for (i = 0; i < 2 * cpus; i++) {
+			probe = acting(test, pool, compute, stop);
+			start(probe);
+		}
+		AWAIT(test, threads(pool) >= cpus);
+		WRITE_ONCE(stop->result, 1);
+		AWAIT(test, probe->dones && !threads(pool));
+		KUNIT_ASSERT_EQ_MSG(test, stats(pool)->largest_pool_size, cpus, "round %u", round);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(it_grows_while_its_tasks_sleep_and_refuses_nothing),
 	KUNIT_CASE(it_shrinks_to_nothing_and_grows_again),
 	KUNIT_CASE(it_does_not_grow_for_tasks_that_keep_the_cpus_busy),
+	KUNIT_CASE(it_does_not_grow_for_a_worker_that_is_only_beginning),
 	{}
 };
 
