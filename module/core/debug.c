@@ -7,7 +7,7 @@
 #include <linux/printk.h>
 #include <linux/sched/task_stack.h>
 
-#include "debug.h"
+#include "task.h"
 
 /* A driver that was built for another layout of the public structures does not load. */
 const char KPOOL_LAYOUT;
@@ -26,9 +26,17 @@ static bool kpool_debug_forget(void *task, enum debug_obj_state state)
 	return true;
 }
 
+/* A pending task is being set up, and that has been reported. Tell kpool_debug_init(). */
+static bool kpool_debug_still_pending(void *task, enum debug_obj_state state)
+{
+	atomic64_or(KPOOL_STATE_PENDING, &((struct kpool_task *)task)->state);
+	return false;
+}
+
 static const struct debug_obj_descr kpool_task_descr = {
 	.name = "kpool_task",
 	.debug_hint = kpool_debug_hint,
+	.fixup_init = kpool_debug_still_pending,
 	.fixup_free = kpool_debug_forget,
 };
 
@@ -40,10 +48,13 @@ static void kpool_debug_track(struct kpool_task *task)
 		debug_object_init(task, &kpool_task_descr);
 }
 
+/* A task that a pool has stays known, or both this and its end would be reported as well. */
 void kpool_debug_init(struct kpool_task *task)
 {
+	atomic64_set(&task->state, 0);
 	kpool_debug_track(task);
-	debug_object_free(task, &kpool_task_descr);
+	if (!kpool_task_state(task))
+		debug_object_free(task, &kpool_task_descr);
 }
 
 void kpool_debug_pending(struct kpool_task *task)

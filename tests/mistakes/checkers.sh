@@ -21,7 +21,7 @@ test_a_sleeping_submit_with_irqs_off_warns_and_leaves_them_off() {
 	warns_once irqs_off execute future
 }
 
-# The kernel makes five such reports in a boot. These two take four.
+# The kernel makes five such reports in a boot. These take two.
 test_freeing_a_pending_task_is_reported() {
 	make_mistake free
 	logged 1 '^ODEBUG: free active .*kpool_task'
@@ -31,7 +31,7 @@ test_freeing_a_pending_task_is_reported() {
 test_initialising_a_pending_task_is_reported() {
 	make_mistake init
 	logged 1 '^ODEBUG: init active .*kpool_task'
-	warned "$(grep -c '^ODEBUG: .*kpool_task' log)"
+	warned 1
 }
 
 test_lockdep_follows_each_wait_and_nothing_else() {
