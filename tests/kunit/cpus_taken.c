@@ -56,12 +56,14 @@ static int pin_worker(struct kpool *pool, void **context)
 static void a_woken_worker_that_gets_no_cpu_holds_up_no_other(struct kunit *test)
 {
 	static const struct kpool_hooks hooks = { .worker_start = pin_worker };
-	struct kpool *pool = VARIANT_POOL(test, 3, 3, 0, .rt_priority = 1, .hooks = &hooks,
-					  .data = new_probe(test, NULL));
 	struct probe *probes[3];
 	struct call *spinner;
 	int round, i, idle = 0;
+	struct kpool *pool;
 
+	KUNIT_ASSERT_GE(test, num_online_cpus(), 4);
+	pool = VARIANT_POOL(test, 3, 3, 0, .rt_priority = 1, .hooks = &hooks,
+			    .data = new_probe(test, NULL));
 	for (i = 0; i < 3; i++)
 		probes[i] = running(test, pool);
 	/* The workers that fall idle last are woken first. */
