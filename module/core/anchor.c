@@ -55,9 +55,8 @@ void kpool_anchor_free(struct kpool_anchor *anchor)
 	kfree(anchor);
 }
 
-/* It joins the cgroup of @procs, or else those of @beside. */
-static struct kpool_anchor *kpool_anchor_new(const char *path, struct file *procs,
-					     struct task_struct *beside)
+/* It joins the cgroup of @procs, if there is one. */
+static struct kpool_anchor *kpool_anchor_new(const char *path, struct file *procs)
 {
 	struct kpool_anchor *anchor = kzalloc(struct_size(anchor, path, strlen(path) + 1), GFP_KERNEL);
 	struct kpool_anchor_start start = { .procs = procs };
@@ -74,22 +73,30 @@ static struct kpool_anchor *kpool_anchor_new(const char *path, struct file *proc
 	}
 	anchor->thread = thread;
 
-	/* Not earlier: a thread that starts may reset the mask that a cpuset has given it. */
+	/* Before any move: a thread that starts may reset the mask that a cpuset has given it. */
 	wait_for_completion(&start.done);
-	if (!procs)
-		start.err = cgroup_attach_task_all(beside, thread);
 	if (!start.err)
 		return anchor;
 	kpool_anchor_free(anchor);
 	return ERR_PTR(start.err);
 }
 
-/* Where @thread is now. It must not exit meanwhile. */
-struct kpool_anchor *kpool_anchor_beside(struct task_struct *thread)
+/*
+ * Where @thread is now. It must not exit meanwhile. *@anchor is the caller's to free even after
+ * an error, since it may have joined a cgroup that is slow to let it exit.
+ */
+int kpool_anchor_beside(struct task_struct *thread, struct kpool_anchor **anchor)
 {
+	struct kpool_anchor *new;
+
+	*anchor = NULL;
 	if (kpool_cgroups_of(thread) == kpool_cgroups_of(&init_task))
-		return NULL;
-	return kpool_anchor_new("", NULL, thread);
+		return 0;
+	new = kpool_anchor_new("", NULL);
+	if (IS_ERR(new))
+		return PTR_ERR(new);
+	*anchor = new;
+	return cgroup_attach_task_all(thread, new->thread);
 }
 
 /* Nothing is opened on another filesystem: the caller may be in a write to sysfs. */
@@ -134,7 +141,7 @@ struct kpool_anchor *kpool_anchor_at(const char *path)
 	procs = kpool_open_procs(path);
 	if (IS_ERR(procs))
 		return ERR_CAST(procs);
-	anchor = kpool_anchor_new(path, procs, NULL);
+	anchor = kpool_anchor_new(path, procs);
 	filp_close(procs, NULL);
 	return anchor;
 }

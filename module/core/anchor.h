@@ -30,8 +30,8 @@ static inline struct task_struct *kpool_anchor_thread(const struct kpool_anchor 
 	return anchor ? anchor->thread : &init_task;
 }
 
-/* All of these sleep. The first two return an ERR_PTR() if they fail. */
-struct kpool_anchor *kpool_anchor_beside(struct task_struct *thread);
+/* All of these sleep. kpool_anchor_at() returns an ERR_PTR() if it fails. */
+int kpool_anchor_beside(struct task_struct *thread, struct kpool_anchor **anchor);
 struct kpool_anchor *kpool_anchor_at(const char *path);
 int kpool_anchor_pull(const struct kpool_anchor *anchor, struct task_struct *thread);
 void kpool_anchor_lift(struct kpool_anchor *anchor);

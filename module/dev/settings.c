@@ -22,32 +22,35 @@ static void kpool_export_cpus(struct kpool_limits *limits, const struct cpumask 
 			limits->cpus[cpu / 64] |= BIT_ULL(cpu % 64);
 }
 
-void kpool_export_settings(struct kpool *pool, struct kpool_info *info)
+static void kpool_export_config(const struct kpool_config *config, void *data)
 {
+	struct kpool_info *info = data;
 	struct kpool_limits *limits = &info->limits;
 	const struct kpool_setting *row;
-	struct kpool_config config;
 
 	memset(&info->settings, 0, sizeof(info->settings));
 	memset(limits, 0, sizeof(*limits));
-	kpool_hold_config(pool, &config);
 	kpool_for_each_row(row, kpool_settings) {
 		switch (row->unit) {
 		case KPOOL_UNIT_GROUP:
-			limits->has_group = !!config.attach_group;
-			limits->group = config.attach_group - limits->has_group;
+			limits->has_group = !!config->attach_group;
+			limits->group = config->attach_group - limits->has_group;
 			break;
 		case KPOOL_UNIT_CPUS:
-			kpool_export_cpus(limits, config.cpumask ?: cpu_none_mask);
+			kpool_export_cpus(limits, config->cpumask ?: cpu_none_mask);
 			break;
 		case KPOOL_UNIT_PATH:
-			strscpy(limits->cgroup, config.cgroup ?: "", sizeof(limits->cgroup));
+			strscpy(limits->cgroup, config->cgroup ?: "", sizeof(limits->cgroup));
 			break;
 		default:
-			memcpy(kpool_abi_member(info, row), (void *)&config + row->offset, row->size);
+			memcpy(kpool_abi_member(info, row), (const void *)config + row->offset, row->size);
 		}
 	}
-	kpool_release_config(pool);
+}
+
+void kpool_export_settings(struct kpool *pool, struct kpool_info *info)
+{
+	kpool_read_config(pool, kpool_export_config, info);
 }
 
 static bool kpool_import_cpus(const struct kpool_limits *limits, struct kpool_config *config,

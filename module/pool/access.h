@@ -60,9 +60,6 @@ unsigned int kpool_fixed_flags(const struct kpool *pool);
 /* kpool_set_config(); on -EINVAL, *@why names the setting and its range. */
 int kpool_retune(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		 const char **why);
-/* kpool_get_config(), whose CPUs and cgroup stay as they are until the release. Takes a mutex. */
-void kpool_hold_config(struct kpool *pool, struct kpool_config *config);
-void kpool_release_config(struct kpool *pool);
 /* In milliseconds, or 0. The pool only keeps it: labelled tasks are to time themselves. */
 unsigned int kpool_time_limit(const struct kpool *pool);
 /* kpool_await_termination() in the task state @state; -EINTR on a signal. */
@@ -154,6 +151,6 @@ struct kpool_worker_info {
 unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
 			       struct kpool_worker_info *info, unsigned int room);
 /* For an operator. -ESRCH: not a worker of @pool; -EALREADY: runs none; -EACCES: not allowed. */
-int kpool_interrupt_worker(struct kpool *pool, pid_t pid);
+int kpool_interrupt_worker(struct kpool *pool, struct pid_namespace *ns, pid_t pid);
 
 #endif /* KPOOL_ACCESS_H */

@@ -314,17 +314,6 @@ void kpool_get_config(struct kpool *pool, struct kpool_config *config)
 }
 EXPORT_SYMBOL_GPL(kpool_get_config);
 
-void kpool_hold_config(struct kpool *pool, struct kpool_config *config)
-{
-	mutex_lock(&pool->manager.mutex);
-	*config = pool->config;
-}
-
-void kpool_release_config(struct kpool *pool)
-{
-	mutex_unlock(&pool->manager.mutex);
-}
-
 unsigned int kpool_time_limit(const struct kpool *pool)
 {
 	/* A run that begins during a retune may get either. */

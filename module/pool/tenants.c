@@ -66,11 +66,31 @@ static void kpool_tenant_follow(struct kpool_tenant *tenant, unsigned int fields
 	kpool_take_extra(tenant, max(tenant->max_size, size) - 1);
 }
 
+struct kpool_retuning {
+	struct work_struct work;
+	const struct kpool_config *config;
+	unsigned int fields;
+	const char **why;
+	int err;
+};
+
+static void kpool_retune_host(struct work_struct *work)
+{
+	struct kpool_retuning *call = container_of(work, struct kpool_retuning, work);
+	struct kpool_tenant *tenant;
+
+	mutex_lock(&kpool_tenants_mutex);
+	call->err = kpool_retune(kpool_host, call->config, call->fields, call->why);
+	list_for_each_entry(tenant, &kpool_tenants, node)
+		if (!call->err)
+			kpool_tenant_follow(tenant, call->fields);
+	mutex_unlock(&kpool_tenants_mutex);
+}
+
 int kpool_retune_all(struct kpool *pool, const struct kpool_config *config, unsigned int fields,
 		     const char **why)
 {
-	struct kpool_tenant *tenant;
-	int err;
+	struct kpool_retuning call = { .config = config, .fields = fields & ~KPOOL_SET_CGROUP, .why = why };
 
 	if (pool != kpool_host)
 		return kpool_retune(pool, config, fields, why);
@@ -78,15 +98,8 @@ int kpool_retune_all(struct kpool *pool, const struct kpool_config *config, unsi
 		*why = "cgroup must be empty for this pool, whose requests run in their submitter's";
 		return -EINVAL;
 	}
-	fields &= ~KPOOL_SET_CGROUP;
-
-	mutex_lock(&kpool_tenants_mutex);
-	err = kpool_retune(pool, config, fields, why);
-	list_for_each_entry(tenant, &kpool_tenants, node)
-		if (!err)
-			kpool_tenant_follow(tenant, fields);
-	mutex_unlock(&kpool_tenants_mutex);
-	return err;
+	kpool_delegate(&call.work, kpool_retune_host);
+	return call.err;
 }
 
 /* Whether it has no task, and has had none since the last time. */
@@ -148,6 +161,7 @@ struct kpool_arrival {
 	struct task_struct *thread;
 	kuid_t uid;
 	struct kpool_tenant *tenant;
+	struct kpool_anchor *anchor;	/* one that no pool has taken over */
 };
 
 /* As kpool_tenant_get(), but NULL if one is yet to be made, and may be. */
@@ -212,10 +226,9 @@ static int kpool_tenant_open(struct kpool_tenant *tenant, struct kpool_anchor *a
 	return 0;
 }
 
-static struct kpool_tenant *kpool_tenant_new(const struct kpool_arrival *arrival)
+static struct kpool_tenant *kpool_tenant_new(struct kpool_arrival *arrival)
 {
 	struct kpool_tenant *tenant = kzalloc(sizeof(*tenant), GFP_KERNEL);
-	struct kpool_anchor *anchor;
 	int err;
 
 	if (!tenant)
@@ -226,14 +239,14 @@ static struct kpool_tenant *kpool_tenant_new(const struct kpool_arrival *arrival
 	refcount_set(&tenant->refs, 2);
 	INIT_DELAYED_WORK(&tenant->look, kpool_tenant_look);
 
-	anchor = kpool_anchor_beside(arrival->thread);
+	err = kpool_anchor_beside(arrival->thread, &arrival->anchor);
 	mutex_lock(&kpool_tenants_mutex);
-	err = PTR_ERR_OR_ZERO(anchor) ?: kpool_tenant_open(tenant, anchor);
+	err = err ?: kpool_tenant_open(tenant, arrival->anchor);
 	mutex_unlock(&kpool_tenants_mutex);
-	if (!err)
+	if (!err) {
+		arrival->anchor = NULL;
 		return tenant;
-	if (!IS_ERR(anchor))
-		kpool_anchor_free(anchor);
+	}
 	kfree(tenant);
 	/* For want of a thread. To a submitter, -EAGAIN would promise room and a wake-up. */
 	return ERR_PTR(err == -EAGAIN ? -ENOMEM : err);
@@ -251,15 +264,13 @@ static void kpool_tenant_arrive(struct work_struct *work)
 	mutex_unlock(&kpool_arrival_mutex);
 }
 
-/* A work item does it all, since the caller's cgroup could throttle it with a lock held. */
 struct kpool_tenant *kpool_tenant_get(void)
 {
 	struct kpool_arrival arrival = { .thread = current, .uid = current_euid() };
 
-	INIT_WORK_ONSTACK(&arrival.work, kpool_tenant_arrive);
-	queue_work(kpool_callers_wq, &arrival.work);
-	flush_work(&arrival.work);
-	destroy_work_on_stack(&arrival.work);
+	kpool_delegate(&arrival.work, kpool_tenant_arrive);
+	/* Its thread needs the CPU time of the caller's cgroup to exit, so the caller waits for that. */
+	kpool_anchor_free(arrival.anchor);
 	if (IS_ERR(arrival.tenant))
 		atomic64_inc(&kpool_host->admission.rejected);
 	return arrival.tenant;

@@ -32,8 +32,6 @@ struct kpool_tenant {
 /* totals.c: a pool and its tenants as one. For any pool but the host, that is the pool alone. */
 
 extern struct kpool *kpool_host;
-/* Does what submitters and readers wait for. No item of it waits for a tenant's thread. */
-extern struct workqueue_struct *kpool_callers_wq;
 extern struct mutex kpool_tenants_mutex;	/* taken before any pool's locks */
 extern struct list_head kpool_tenants;
 extern unsigned int kpool_nr_tenants;
@@ -41,6 +39,19 @@ extern unsigned int kpool_nr_tenants;
 /* Before any pool can be read, and after. */
 int kpool_totals_init(void);
 void kpool_totals_exit(void);
+
+/*
+ * Have a kworker call @fn for @work, which is on the stack, and wait for that. This is for
+ * whatever takes a mutex that tenants need: the caller's cgroup could throttle it with that
+ * held. So @fn must not wait for a tenant's thread either. A macro, to give each use a lockdep
+ * class of its own.
+ */
+#define kpool_delegate(work, fn) do {	\
+	INIT_WORK_ONSTACK(work, fn);	\
+	__kpool_delegate(work);		\
+} while (0)
+
+void __kpool_delegate(struct work_struct *work);
 
 /* Under the mutex. The counts of a tenant that has left, with its pool retired, live on. */
 void kpool_totals_add(struct kpool_tenant *tenant);
@@ -53,6 +64,9 @@ void kpool_total_histograms(struct kpool *pool, struct kpool_histogram *wait,
 unsigned int kpool_total_workers(struct kpool *pool, struct kpool_worker_info *info,
 				 unsigned int room);
 int kpool_interrupt_any_worker(struct kpool *pool, pid_t pid);
+/* Have a kworker call @read with the settings, whose CPUs and cgroup stay as they are meanwhile. */
+void kpool_read_config(struct kpool *pool,
+		       void (*read)(const struct kpool_config *config, void *data), void *data);
 
 /* tenants.c */
 

@@ -3,14 +3,16 @@
 
 #include <linux/mutex.h>
 
+#include "pool.h"
 #include "tables.h"
 #include "tenants.h"
 
 struct kpool *kpool_host __ro_after_init;
-struct workqueue_struct *kpool_callers_wq __ro_after_init;
 DEFINE_MUTEX(kpool_tenants_mutex);
 LIST_HEAD(kpool_tenants);
 unsigned int kpool_nr_tenants;
+
+static struct workqueue_struct *kpool_callers_wq __ro_after_init;
 
 /* Of the tenants that have left; and the highest sums that anyone has been shown. */
 static struct kpool_stats kpool_past;
@@ -79,14 +81,18 @@ void kpool_totals_remove(struct kpool_tenant *tenant)
 	WRITE_ONCE(kpool_nr_tenants, kpool_nr_tenants - 1);
 }
 
+void __kpool_delegate(struct work_struct *work)
+{
+	queue_work(kpool_callers_wq, work);
+	flush_work(work);
+	destroy_work_on_stack(work);
+}
+
 /* What a reader wants to have the tenants added to. */
 struct kpool_sum {
 	struct work_struct work;
 	struct kpool_stats *stats;
 	struct kpool_histogram *wait, *run;
-	struct pid_namespace *ns;	/* set if workers are wanted */
-	struct kpool_worker_info *info;
-	unsigned int count, room;
 };
 
 /* Each pool's counters are of one moment and add up, so their sums add up too. */
@@ -112,19 +118,6 @@ static void kpool_sum_histograms(struct kpool_histogram *wait, struct kpool_hist
 		kpool_add_times_of(wait, run, tenant->pool);
 }
 
-static void kpool_sum_workers(struct kpool_sum *sum)
-{
-	struct kpool_tenant *tenant;
-
-	list_for_each_entry(tenant, &kpool_tenants, node) {
-		unsigned int used = min(sum->count, sum->room);
-
-		sum->count += kpool_get_workers(tenant->pool, sum->ns,
-						used < sum->room ? sum->info + used : NULL,
-						sum->room - used);
-	}
-}
-
 static void kpool_sum_work(struct work_struct *work)
 {
 	struct kpool_sum *sum = container_of(work, struct kpool_sum, work);
@@ -132,22 +125,9 @@ static void kpool_sum_work(struct work_struct *work)
 	mutex_lock(&kpool_tenants_mutex);
 	if (sum->stats)
 		kpool_sum_stats(sum->stats);
-	if (sum->wait)
+	else
 		kpool_sum_histograms(sum->wait, sum->run);
-	if (sum->ns)
-		kpool_sum_workers(sum);
 	mutex_unlock(&kpool_tenants_mutex);
-}
-
-/* In a work item, since the reader's cgroup could throttle it with the mutex held. */
-static void kpool_add_tenants(struct kpool *pool, struct kpool_sum *sum)
-{
-	if (pool != kpool_host)
-		return;
-	INIT_WORK_ONSTACK(&sum->work, kpool_sum_work);
-	queue_work(kpool_callers_wq, &sum->work);
-	flush_work(&sum->work);
-	destroy_work_on_stack(&sum->work);
 }
 
 void kpool_total_stats(struct kpool *pool, struct kpool_stats *stats)
@@ -155,7 +135,8 @@ void kpool_total_stats(struct kpool *pool, struct kpool_stats *stats)
 	struct kpool_sum sum = { .stats = stats };
 
 	kpool_get_stats(pool, stats);
-	kpool_add_tenants(pool, &sum);
+	if (pool == kpool_host)
+		kpool_delegate(&sum.work, kpool_sum_work);
 }
 
 void kpool_total_histograms(struct kpool *pool, struct kpool_histogram *wait,
@@ -164,33 +145,110 @@ void kpool_total_histograms(struct kpool *pool, struct kpool_histogram *wait,
 	struct kpool_sum sum = { .wait = wait, .run = run };
 
 	kpool_get_histograms(pool, wait, run);
-	kpool_add_tenants(pool, &sum);
+	if (pool == kpool_host)
+		kpool_delegate(&sum.work, kpool_sum_work);
+}
+
+/*
+ * The rest is delegated for every pool. CPU hotplug takes each manager's mutex, and a new
+ * tenant waits for hotplug.
+ */
+
+struct kpool_census {
+	struct work_struct work;
+	struct kpool *pool;
+	struct pid_namespace *ns;
+	struct kpool_worker_info *info;
+	unsigned int count, room;
+};
+
+static void kpool_census_add(struct kpool_census *census, struct kpool *pool)
+{
+	unsigned int used = min(census->count, census->room);
+
+	census->count += kpool_get_workers(pool, census->ns,
+					   used < census->room ? census->info + used : NULL,
+					   census->room - used);
+}
+
+static void kpool_census_work(struct work_struct *work)
+{
+	struct kpool_census *census = container_of(work, struct kpool_census, work);
+	struct kpool_tenant *tenant;
+
+	kpool_census_add(census, census->pool);
+	if (census->pool != kpool_host)
+		return;
+	mutex_lock(&kpool_tenants_mutex);
+	list_for_each_entry(tenant, &kpool_tenants, node)
+		kpool_census_add(census, tenant->pool);
+	mutex_unlock(&kpool_tenants_mutex);
 }
 
 unsigned int kpool_total_workers(struct kpool *pool, struct kpool_worker_info *info,
 				 unsigned int room)
 {
-	struct kpool_sum sum = { .ns = task_active_pid_ns(current), .info = info, .room = room };
+	struct kpool_census census = {
+		.pool = pool, .ns = task_active_pid_ns(current), .info = info, .room = room,
+	};
 
-	sum.count = kpool_get_workers(pool, sum.ns, info, room);
-	kpool_add_tenants(pool, &sum);
-	return sum.count;
+	kpool_delegate(&census.work, kpool_census_work);
+	return census.count;
+}
+
+struct kpool_interruption {
+	struct work_struct work;
+	struct kpool *pool;
+	struct pid_namespace *ns;
+	pid_t pid;
+	int err;
+};
+
+static void kpool_interrupt_work(struct work_struct *work)
+{
+	struct kpool_interruption *call = container_of(work, struct kpool_interruption, work);
+	struct kpool_tenant *tenant;
+
+	call->err = kpool_interrupt_worker(call->pool, call->ns, call->pid);
+	if (call->pool != kpool_host)
+		return;
+	mutex_lock(&kpool_tenants_mutex);
+	list_for_each_entry(tenant, &kpool_tenants, node)
+		if (call->err == -ESRCH)
+			call->err = kpool_interrupt_worker(tenant->pool, call->ns, call->pid);
+	mutex_unlock(&kpool_tenants_mutex);
 }
 
 int kpool_interrupt_any_worker(struct kpool *pool, pid_t pid)
 {
-	int err = kpool_interrupt_worker(pool, pid);
-	struct kpool_tenant *tenant;
+	struct kpool_interruption call = { .pool = pool, .ns = task_active_pid_ns(current), .pid = pid };
 
-	if (pool != kpool_host)
-		return err;
+	kpool_delegate(&call.work, kpool_interrupt_work);
+	return call.err;
+}
 
-	mutex_lock(&kpool_tenants_mutex);
-	list_for_each_entry(tenant, &kpool_tenants, node)
-		if (err == -ESRCH)
-			err = kpool_interrupt_worker(tenant->pool, pid);
-	mutex_unlock(&kpool_tenants_mutex);
-	return err;
+struct kpool_reading {
+	struct work_struct work;
+	struct kpool *pool;
+	void (*read)(const struct kpool_config *config, void *data);
+	void *data;
+};
+
+static void kpool_read_work(struct work_struct *work)
+{
+	struct kpool_reading *call = container_of(work, struct kpool_reading, work);
+
+	mutex_lock(&call->pool->manager.mutex);
+	call->read(&call->pool->config, call->data);
+	mutex_unlock(&call->pool->manager.mutex);
+}
+
+void kpool_read_config(struct kpool *pool,
+		       void (*read)(const struct kpool_config *config, void *data), void *data)
+{
+	struct kpool_reading call = { .pool = pool, .read = read, .data = data };
+
+	kpool_delegate(&call.work, kpool_read_work);
 }
 
 int __init kpool_totals_init(void)

@@ -93,7 +93,7 @@ static int kpool_interrupt_for_operator(struct kpool *pool, struct kpool_run *ru
 	return 0;
 }
 
-int kpool_interrupt_worker(struct kpool *pool, pid_t pid)
+int kpool_interrupt_worker(struct kpool *pool, struct pid_namespace *ns, pid_t pid)
 {
 	struct kpool_worker *worker;
 	struct kpool_shard *shard;
@@ -101,7 +101,7 @@ int kpool_interrupt_worker(struct kpool *pool, pid_t pid)
 
 	mutex_lock(&pool->manager.mutex);
 	list_for_each_entry(worker, &pool->manager.workers, node) {
-		if (!pid || task_pid_vnr(worker->context.run.thread) != pid)
+		if (!pid || task_pid_nr_ns(worker->context.run.thread, ns) != pid)
 			continue;
 		shard = kpool_lock_worker(worker);
 		err = kpool_interrupt_for_operator(pool, &worker->context.run);

@@ -113,8 +113,8 @@ static bool kpool_parse(const struct kpool_setting *setting, const char *text,
 	return !err;
 }
 
-static int kpool_emit_setting(const struct kpool_setting *setting, struct kpool_config *config,
-			      char *buf, int at)
+static int kpool_emit_setting(const struct kpool_setting *setting,
+			      const struct kpool_config *config, char *buf, int at)
 {
 	s64 value = kpool_setting_get(setting, config);
 
@@ -135,15 +135,26 @@ static int kpool_emit_setting(const struct kpool_setting *setting, struct kpool_
 	}
 }
 
+/* A file's text, with one setting or all. */
+struct kpool_page {
+	const struct kpool_setting *setting;
+	char *buf;
+	int at;
+};
+
+static void kpool_emit_one(const struct kpool_config *config, void *data)
+{
+	struct kpool_page *page = data;
+
+	page->at = kpool_emit_setting(page->setting, config, page->buf, page->at);
+}
+
 static ssize_t kpool_setting_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct kpool_config config;
-	int len;
+	struct kpool_page page = { .setting = kpool_row_of(&attr->attr), .buf = buf };
 
-	kpool_hold_config(kpool_of_dev(dev), &config);
-	len = kpool_emit_setting(kpool_row_of(&attr->attr), &config, buf, 0);
-	kpool_release_config(kpool_of_dev(dev));
-	return len;
+	kpool_read_config(kpool_of_dev(dev), kpool_emit_one, &page);
+	return page.at;
 }
 
 static bool kpool_setting_writable(const struct kpool_setting *setting, struct kpool *pool)
@@ -215,16 +226,20 @@ void kpool_make_setting_files(void)
 		kpool_add_file(&kpool_setting_files, &attr, setting->name, setting);
 }
 
+static void kpool_emit_all(const struct kpool_config *config, void *data)
+{
+	struct kpool_page *page = data;
+
+	kpool_for_each_row(page->setting, kpool_settings) {
+		page->at += sysfs_emit_at(page->buf, page->at, "%s ", page->setting->name);
+		kpool_emit_one(config, page);
+	}
+}
+
 int kpool_emit_settings(struct kpool *pool, char *buf, int at)
 {
-	const struct kpool_setting *setting;
-	struct kpool_config config;
+	struct kpool_page page = { .buf = buf, .at = at };
 
-	kpool_hold_config(pool, &config);
-	kpool_for_each_row(setting, kpool_settings) {
-		at += sysfs_emit_at(buf, at, "%s ", setting->name);
-		at = kpool_emit_setting(setting, &config, buf, at);
-	}
-	kpool_release_config(pool);
-	return at;
+	kpool_read_config(pool, kpool_emit_all, &page);
+	return page.at;
 }

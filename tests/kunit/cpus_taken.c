@@ -13,11 +13,17 @@
 
 VARIANT_PARAMS();
 
+static int go_to_taken_cpu(int priority)
+{
+	const struct sched_attr attr = { .sched_policy = SCHED_FIFO, .sched_priority = priority };
+
+	return set_cpus_allowed_ptr(current, cpumask_of(TAKEN_CPU)) ?:
+	       sched_setattr_nocheck(current, &attr);
+}
+
 static int spin_while_held(struct probe *probe)
 {
-	const struct sched_attr attr = { .sched_policy = SCHED_FIFO, .sched_priority = probe->result };
-	int err = set_cpus_allowed_ptr(current, cpumask_of(TAKEN_CPU)) ?:
-		  sched_setattr_nocheck(current, &attr);
+	int err = go_to_taken_cpu(probe->result);
 
 	WRITE_ONCE(probe->runs, 1);
 	while (!err && READ_ONCE(probe->held)) {
@@ -160,7 +166,44 @@ static struct kunit_case cases[] = {
 
 SUITE(cpus_taken, cases);
 
+static int retune_default(struct probe *probe)
+{
+	return rewrite_setting("default", "nice");
+}
+
+static int keep_retuning_default(struct probe *probe)
+{
+	int err = go_to_taken_cpu(1);
+
+	while (!err && READ_ONCE(probe->held)) {
+		err = retune_default(probe);
+		WRITE_ONCE(probe->runs, probe->runs + 1);
+	}
+	return err;
+}
+
+/* A throttled cgroup stops its threads just as the spinner does: wherever they happen to be. */
+static void a_caller_that_gets_no_cpu_holds_no_lock_of_the_shared_pool(struct kunit *test)
+{
+	struct probe *caller = held_probe(test, NULL);
+	struct call *call = new_call(keep_retuning_default, caller);
+	int round;
+
+	for (round = 0; round < 30; round++) {
+		int runs = READ_ONCE(caller->runs);
+		struct call *spinner;
+
+		AWAIT(test, caller->runs > runs);
+		spinner = take_cpu(test, 50);
+		KUNIT_EXPECT_EQ(test, result_of(new_call(retune_default, caller)), 0);
+		give_cpu_back(spinner);
+	}
+	release(caller);
+	KUNIT_EXPECT_EQ(test, result_of(call), 0);
+}
+
 static struct kunit_case plain_cases[] = {
+	KUNIT_CASE(a_caller_that_gets_no_cpu_holds_no_lock_of_the_shared_pool),
 	VARIANT_CASE(a_woken_worker_that_gets_no_cpu_holds_up_no_other),
 	{}
 };

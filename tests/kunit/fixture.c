@@ -167,28 +167,45 @@ unsigned int idle_threads(struct kpool *pool)
 }
 
 /* On recent kernels, a kernel thread must ask to see the files that programs do. */
-static struct file *open_to_write(const char *path)
+static struct file *open_file_of(const char *pool, const char *name, int flags)
 {
+	char path[128];
+
+	snprintf(path, sizeof(path), "/sys/class/kpool/%s/%s", pool, name);
 #ifdef scoped_with_init_fs
 	scoped_with_init_fs()
 #endif
-		return filp_open(path, O_WRONLY, 0);
+		return filp_open(path, flags, 0);
 }
 
 int write_setting(struct kpool *pool, const char *name, const char *value)
 {
-	struct file *file;
-	char path[128];
+	struct file *file = open_file_of(kpool_name(pool), name, O_WRONLY);
 	loff_t pos = 0;
 	ssize_t written;
 
-	snprintf(path, sizeof(path), "/sys/class/kpool/%s/%s", kpool_name(pool), name);
-	file = open_to_write(path);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	written = kernel_write(file, value, strlen(value), &pos);
 	__fput_sync(file);
 	return min_t(ssize_t, written, 0);
+}
+
+int rewrite_setting(const char *pool, const char *name)
+{
+	struct file *file = open_file_of(pool, name, O_RDWR);
+	char value[32];
+	loff_t pos = 0;
+	ssize_t ret;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	ret = kernel_read(file, value, sizeof(value), &pos);
+	pos = 0;
+	if (ret > 0)
+		ret = kernel_write(file, value, ret, &pos);
+	__fput_sync(file);
+	return min_t(ssize_t, ret, 0);
 }
 
 static int next_in_order(struct probe *probe)
