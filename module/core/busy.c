@@ -75,7 +75,11 @@ void kpool_run_abandon(struct kpool_run *run)
 {
 	if (!(run->flags & KPOOL_TASK_REQUEST))
 		run->done = NULL;
+	/* From here on, only this tells a group's task. */
+	if (!(run->flags & KPOOL_TASK_MEMBER))
+		run->group = NULL;
 	INIT_LIST_HEAD(&run->next);
 	kpool_run_change(run, 0, KPOOL_TASK_OWNER | KPOOL_RUN_FOLLOWED | KPOOL_RUN_KEEPS);
 	kpool_run_interrupt(run);
+	wake_up_process(run->thread);	/* it may wait for a future, which no signal ends */
 }

@@ -91,3 +91,16 @@ bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *
 	spin_unlock_irq(&flushers->lock);
 	return waiting;
 }
+
+/* For a pool that has terminated, and so has none unless it has forgotten their submits. */
+void kpool_flushers_end_all(struct kpool_flushers *flushers)
+{
+	struct kpool_flusher *flusher;
+
+	spin_lock(&flushers->lock);
+	while ((flusher = kpool_as_flusher(rb_first_cached(&flushers->tree)))) {
+		rb_erase_cached(&flusher->rb, &flushers->tree);
+		kpool_end_wait(&flusher->waiter);
+	}
+	spin_unlock(&flushers->lock);
+}

@@ -61,5 +61,6 @@ void kpool_flushers_init(struct kpool_flushers *flushers);
 void kpool_flush_begin(struct kpool_flushers *flushers, struct kpool_flusher *flusher);
 void kpool_flush_add(struct kpool_flushers *flushers, struct kpool_epochs *epochs);
 bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *flusher);
+void kpool_flushers_end_all(struct kpool_flushers *flushers);
 
 #endif /* KPOOL_FLUSH_H */

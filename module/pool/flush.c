@@ -22,6 +22,8 @@ static int kpool_flush_and_unlock(struct kpool *pool, unsigned int state)
 		kpool_shard_unlock(shard);
 	}
 	kpool_flushers_count(flushers, flusher.epoch, -1);
+	if (unlikely(pool->life.state == KPOOL_TERMINATED))
+		kpool_flushers_end_all(flushers);
 	spin_unlock_irq(&pool->lock);
 
 	kpool_spin_for(near, &flusher.waiter);

@@ -111,6 +111,41 @@ static int kpool_watch_set(const struct kpool_set_waiter *set)
 	return -EAGAIN;
 }
 
+static bool kpool_caller_is_abandoned(void)
+{
+	struct kpool_context *context;
+
+	kpool_for_each_context(context)
+		if (READ_ONCE(context->base->pool->life.abandoned))
+			return true;
+	return false;
+}
+
+/* Whether a submitted future has no result, and no pool to give it one. */
+static bool kpool_future_is_lost(struct kpool_future *future)
+{
+	struct kpool *pool = kpool_get_last(&future->task);
+	bool lost = pool && !kpool_has_task(pool, &future->task);
+
+	if (pool)
+		kpool_put(pool);
+	return lost && !kpool_future_done(future);
+}
+
+/*
+ * The sleep of a leaked pool's task. Such a pool resolves no future, since that may have been
+ * freed. One that is waited for has not, so its waiter does it, once no run can be using it.
+ */
+static void kpool_poll_set(const struct kpool_set_waiter *set, long *timeout)
+{
+	unsigned int i;
+
+	*timeout -= 1 - schedule_timeout(1);
+	for (i = 0; i < set->count; i++)
+		if (kpool_future_is_lost(set->futures[i]))
+			kpool_future_resolve(&set->futures[i]->task, -ECANCELED);
+}
+
 /* The index of the first that is done, or an error. Leaves the time that remains in *@timeout. */
 static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state, long *timeout)
 {
@@ -129,6 +164,8 @@ static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state,
 			ret = -EINTR;
 		} else if (ret == -EAGAIN && *timeout <= 0) {
 			ret = -ETIMEDOUT;
+		} else if (ret == -EAGAIN && unlikely(kpool_caller_is_abandoned())) {
+			kpool_poll_set(set, timeout);
 		} else if (ret == -EAGAIN) {
 			*timeout = schedule_timeout(*timeout);
 		}

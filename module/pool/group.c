@@ -85,6 +85,36 @@ static int kpool_prepare_group_wait(struct kpool_group *group, long timeout)
 	return 0;
 }
 
+static bool kpool_group_is_running(struct kpool_shard *shard, struct kpool_group *group)
+{
+	struct kpool_run *run;
+	unsigned int i;
+
+	for (i = 0; i < BIT(shard->busy.bits); i++)
+		hlist_for_each_entry(run, &shard->busy.buckets[i], node)
+			if (run->group == group && run->thread != current)
+				return true;
+	return false;
+}
+
+/*
+ * A leaked pool has forgotten the group's tasks, and tells of none. Those in a run may be
+ * using the caller's stack, so they are waited out. The rest count as cancelled.
+ */
+static int kpool_group_write_off(struct kpool_shard *shard, struct kpool_group *group, long *timeout)
+{
+	while (kpool_group_is_running(shard, group)) {
+		if (*timeout <= 0)
+			return -ETIMEDOUT;
+		kpool_shard_unlock(shard);
+		*timeout -= 1 - schedule_timeout_uninterruptible(1);
+		kpool_shard_lock(shard);
+	}
+	INIT_LIST_HEAD(&group->members);
+	group->first_error = group->first_error ?: -ECANCELED;
+	return 0;
+}
+
 /*
  * Wait until the member @last and all before it have ended, or with NULL any. The group's
  * lock is dropped meanwhile, and *@shard is where that is afterwards.
@@ -93,19 +123,26 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
 			     struct list_head *last, long *timeout)
 {
 	struct kpool_group_waiter wait = { .waiter.thread = current, .last = last };
-	int err = *timeout > 0 ? kpool_lend_worker(group->pool, &wait.waiter) : -ETIMEDOUT;
+	int err;
 
+	if (unlikely((*shard)->abandoned))
+		return kpool_group_write_off(*shard, group, timeout);
+	err = *timeout > 0 ? kpool_lend_worker(group->pool, &wait.waiter) : -ETIMEDOUT;
 	if (err)
 		return err;
 	list_add_tail(&wait.node, &group->waiters);
+	list_add_tail(&wait.in_part, &kpool_part(*shard)->group_waiters);
 	kpool_begin_wait(*shard, &wait.waiter, *timeout);
 	err = kpool_sleep(&wait.waiter, TASK_UNINTERRUPTIBLE, timeout);
 
 	/* Also so that whoever ended the wait is done with the group. */
 	*shard = kpool_lock_group(group);
+	if (unlikely((*shard)->abandoned) && wait.waiter.ended && !list_empty(&group->members))
+		return kpool_group_write_off(*shard, group, timeout);
 	if (wait.waiter.ended)
 		return 0;
 	list_del(&wait.node);
+	list_del(&wait.in_part);
 	kpool_give_up_wait(&wait.waiter);
 	return err;
 }
@@ -220,7 +257,7 @@ unsigned int kpool_group_cancel(struct kpool_group *group, bool interrupt)
 	list_add(&cursor.node, &group->waiters);
 
 	/* Newest first, so that no worker is set free to begin one that is about to be cancelled. */
-	while (cursor.last != &group->members) {
+	while (cursor.last != &group->members && !shard->abandoned) {
 		struct list_head *link = cursor.last;
 
 		cursor.last = link->prev;

@@ -33,6 +33,7 @@ static void kpool_try_terminate(struct kpool *pool)
 			kpool_lock(pool);
 		}
 		kpool_advance(pool, KPOOL_TERMINATED);
+		kpool_flushers_end_all(&kpool_base(pool)->flushers);
 	}
 	kpool_unlock(pool);
 }
@@ -232,13 +233,14 @@ void kpool_abandon(struct kpool *pool)
 	WRITE_ONCE(hooks->worker_exit, NULL);
 	WRITE_ONCE(hooks->reject, NULL);
 	hooks->terminated = NULL;
-	pool->life.abandoned = true;
+	WRITE_ONCE(pool->life.abandoned, true);
 	if (pool->life.state < KPOOL_STOP)
 		kpool_advance(pool, KPOOL_STOP);
 	kpool_for_each_shard(shard, kpool_base(pool)) {
 		__kpool_shard_lock(shard);
 		kpool_timers_forget(&kpool_part(shard)->timers);
 		kpool_shard_abandon(shard);
+		kpool_end_group_waits(shard);
 		kpool_shard_unlock(shard);
 	}
 	spin_unlock_irq(&pool->lock);

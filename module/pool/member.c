@@ -147,17 +147,30 @@ static void kpool_repoint_waiters(struct kpool_group *group, struct list_head *f
 			wait->last = to;
 }
 
+static void kpool_end_group_wait(struct kpool_group_waiter *wait)
+{
+	list_del(&wait->node);
+	list_del(&wait->in_part);
+	kpool_end_wait(&wait->waiter);
+}
+
+/* The shard has been abandoned, which the waiters see for themselves. */
+void kpool_end_group_waits(struct kpool_shard *shard)
+{
+	struct kpool_group_waiter *wait, *next;
+
+	list_for_each_entry_safe(wait, next, &kpool_part(shard)->group_waiters, in_part)
+		kpool_end_group_wait(wait);
+}
+
 static void kpool_wake_group(struct kpool_group *group)
 {
 	bool news = !list_empty(&group->collected) || list_empty(&group->members);
 	struct kpool_group_waiter *wait, *next;
 
-	list_for_each_entry_safe(wait, next, &group->waiters, node) {
-		if (wait->waiter.thread && (wait->last ? wait->last == &group->members : news)) {
-			list_del(&wait->node);
-			kpool_end_wait(&wait->waiter);
-		}
-	}
+	list_for_each_entry_safe(wait, next, &group->waiters, node)
+		if (wait->waiter.thread && (wait->last ? wait->last == &group->members : news))
+			kpool_end_group_wait(wait);
 }
 
 /* kpool_wake_group() must follow. */

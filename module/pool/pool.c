@@ -82,6 +82,7 @@ static void kpool_init_shards(struct kpool *pool)
 		kpool_shard_init(base->shards[i], base, pool->tag | FIELD_PREP(KPOOL_STATE_CPU, i),
 				 pool->only ? -1 : i);
 		kpool_timers_init(&kpool_part(base->shards[i])->timers);
+		INIT_LIST_HEAD(&kpool_part(base->shards[i])->group_waiters);
 	}
 }
 

@@ -56,6 +56,7 @@ struct kpool_part {
 	struct kpool_shard shard;
 	struct kpool_timers timers;
 	struct kpool_share share;
+	struct list_head group_waiters;	/* member.c: of all its groups, under its lock */
 };
 
 /* slots.c: the JDK's workers. A slot counts from the moment that it is decided on. */
@@ -127,6 +128,7 @@ struct kpool_entry {
 	bool live;			/* can be found */
 	bool leaving;
 	struct module *module;
+	struct list_head leaked;	/* with the others that it has left, when that goes */
 	void *shown;
 };
 
@@ -291,6 +293,7 @@ bool kpool_grant(struct kpool *pool, bool open, bool notify);
 struct kpool_group_waiter {
 	struct kpool_waiter waiter;	/* without a thread, it is only a cursor */
 	struct list_head node;
+	struct list_head in_part;	/* only with a thread */
 	struct list_head *last;		/* the newest member that concerns it; NULL for the next */
 };
 
@@ -312,6 +315,7 @@ struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run);
 struct kpool_task *kpool_group_collect(struct kpool_group *group, int *result);
+void kpool_end_group_waits(struct kpool_shard *shard);
 
 static inline bool kpool_group_holds(const struct kpool_group *group)
 {
@@ -360,6 +364,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 			  long *timeout, unsigned int flags) __releases(shard);
 int kpool_wait_for(struct kpool *named, struct kpool_task *task, unsigned int state, long timeout,
 		   unsigned int flags);
+bool kpool_has_task(struct kpool *pool, struct kpool_task *task);
 bool kpool_misdirected(struct kpool *pool, struct kpool_task *task, const char *call);
 
 /* flush.c; takes the lock */

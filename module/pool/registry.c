@@ -294,18 +294,41 @@ struct kpool *kpool_find_next(const char *name)
 	return kpool_lookup(name, true, NULL);
 }
 
-/* A module's exit function has returned. Its code is still there, but may not be called. */
-static int kpool_module_event(struct notifier_block *block, unsigned long event, void *data)
+/*
+ * Returns whether @module had left any. Their tasks may wait for one another, so all are
+ * abandoned before any is waited for, and none is freed before all have ended.
+ */
+static bool kpool_end_leaked_pools(struct module *module)
 {
-	struct module *module = data;
-	struct kpool *pool;
+	struct kpool *pool, *next;
+	const char *name = "";
+	LIST_HEAD(leaked);
 
-	while (event == MODULE_STATE_GOING && (pool = kpool_lookup("", false, module))) {
-		pr_err("%s: leaked by module %s\n", kpool_name(pool), module_name(module));
+	while ((pool = kpool_lookup(name, true, module))) {
+		name = kpool_name(pool);
+		pr_err("%s: leaked by module %s\n", name, module_name(module));
 		kpool_abandon(pool);
-		kpool_unregister(pool);
-		kpool_put(pool);
+		list_add_tail(&pool->entry.leaked, &leaked);
 	}
+	if (list_empty(&leaked))
+		return false;
+
+	/* Each may now terminate, whichever is waited for first. */
+	list_for_each_entry(pool, &leaked, entry.leaked)
+		kpool_shutdown(pool);
+	list_for_each_entry(pool, &leaked, entry.leaked)
+		kpool_unregister(pool);
+	list_for_each_entry_safe(pool, next, &leaked, entry.leaked)
+		kpool_put(pool);
+	return true;
+}
+
+/* A module's exit function has returned. Its code is still there, but may not be called. */
+static int kpool_module_event(struct notifier_block *block, unsigned long event, void *module)
+{
+	/* A task that was still running may have made another. */
+	while (event == MODULE_STATE_GOING && kpool_end_leaked_pools(module))
+		;
 	return NOTIFY_DONE;
 }
 

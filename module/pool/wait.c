@@ -163,7 +163,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 	return kpool_wait_ended(&wait.waiter) ? 0 : err;
 }
 
-static bool kpool_has_task(struct kpool *pool, struct kpool_task *task)
+bool kpool_has_task(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_shard *shard = kpool_lock_task(pool, task, NULL);
 	bool has = kpool_is_awaited(shard, task) || kpool_busy_find(&shard->busy, task);

@@ -56,4 +56,24 @@ test_so_is_one_of_a_module_that_failed_to_load() {
 	expect_leak_cleared
 }
 
+# leak_while_waiting PARAMETER...
+leak_while_waiting() {
+	provoke load_and_unload kpool_leak_waits "$@"
+	logged 1 '^kpool_leak_waits: the wait has ended well'
+	warned 0
+}
+
+# Leaked pools are ended in the order of their names.
+test_a_task_of_a_leaked_pool_waits_only_for_those_that_run() {
+	for call in group next future any; do
+		for pool in a b c; do
+			leak_while_waiting call=$call jobs_on=$pool
+		done
+		leak_while_waiting call=$call jobs_on=a late=1
+	done
+	leak_while_waiting call=flush jobs_on=c
+	leak_while_waiting call=flush jobs_on=a late=1
+	reload_kpool
+}
+
 run_tests
