@@ -119,7 +119,7 @@ static void expect_system_pool(struct kunit *test, struct kpool *pool, const cha
 		err = err ?: kpool_wait(NULL, &probes[i]->task, GUARD);
 		release(probes[i]);
 		kpool_cancel_sync(NULL, &probes[i]->task);
-		EXPECT_RAN(probes[i], freezable);
+		EXPECT_RAN(probes[i], freezable && IS_ENABLED(CONFIG_FREEZER));
 	}
 	KUNIT_EXPECT_EQ(test, err, 0);
 

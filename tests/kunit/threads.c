@@ -65,7 +65,8 @@ static void expect_freezable(struct kunit *test, bool freezable)
 	int i;
 
 	finish(probe);
-	KUNIT_EXPECT_EQ(test, !(probe->thread->flags & PF_NOFREEZE), freezable);
+	KUNIT_EXPECT_EQ(test, !(probe->thread->flags & PF_NOFREEZE),
+			freezable && IS_ENABLED(CONFIG_FREEZER));
 	AWAIT(test, idle_threads(pool) == 1);
 	KUNIT_EXPECT_EQ(test, can_be_frozen_asleep(probe->thread), freezable);
 
