@@ -15,6 +15,8 @@ PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".cmd", ".d", ".order", ".symvers", "
 MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", JOBS, "--no-print-directory")
 # No debug information, and the frame limit of any 64-bit kernel rather than tinyconfig's.
 QUICK = ("CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_FRAME_WARN=2048")
+# What a guest of another architecture can run: their programs need no library but libc.
+PORTABLE_PARTS = ("tests/conformance", "tests/kunit")
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,14 @@ def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables:
     return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
 
 
-def programs(parts: Sequence[str], goal: str = "guest-files") -> dict[str, list[str]]:
-    selection = f"PARTS={' '.join(parts)}"
-    lists = {name: words for name, *words in map(str.split, make(selection, "lists").splitlines())}
+def programs(parts: Sequence[str], goal: str = "guest-files", variables: Sequence[str] = ()) -> dict[str, list[str]]:
+    selection = [f"PARTS={' '.join(parts)}", *variables]
+    lists = {name: words for name, *words in map(str.split, make(*selection, "lists").splitlines())}
     need(*lists["PACKAGES"])
     with locked(ROOT / "build/user"):
         if any(part.startswith("tests/") for part in parts):
-            make("kselftest")
-        make(selection, goal)
+            make(*variables, "kselftest")
+        make(*selection, goal)
     return lists
 
 
@@ -76,4 +78,9 @@ def everything(kernel: kernels.Kernel, parts: Sequence[str], variables: Sequence
                gcov: bool = False, debug_info: bool = False) -> Build:
     tree = ROOT / "build" / (f"{kernel.flavour}-gcov" if gcov else kernel.flavour)
     variables = [*variables, f"KPOOL_GCOV={'y' if gcov else ''}"]
-    return Build(tree, modules(kernel, tree, parts, variables, debug_info), programs(parts))
+    cross = []
+    if kernel.arch in kernels.FOREIGN:
+        parts = [part for part in parts if part in PORTABLE_PARTS]
+        target, _ = kernels.FOREIGN[kernel.arch]
+        cross = [f"O=build/user-{kernel.arch}", f"CC={target}-gcc", "LDFLAGS=-static", "PRODUCT="]
+    return Build(tree, modules(kernel, tree, parts, variables, debug_info), programs(parts, variables=cross))

@@ -85,14 +85,30 @@ def uml_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
     return uml.command(kernel.image, options.cpus, options.memory_mb, kernel_arguments(kernel, options), work)
 
 
-def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
+def pc(kernel: Kernel, options: Options) -> list[str]:
     need("qemu-system-x86")
     accel = accelerator(kernel, options)
     program = [emulator.PROGRAM] if "kvm" in accel else emulator.command()
-    return [*program, *accel, "-nodefaults", "-nic", "none",
+    return [*program, *accel]
+
+
+def arm_board() -> list[str]:
+    need("qemu-system-arm")
+    # The board takes up to two serial lines for ports of its own. The next three become ttyS0 to ttyS2.
+    ports = [word for line in (2, 3, 4) for word in ("-device", f"pci-serial,chardev=serial{line}")]
+    return ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72",
+            "-serial", "null", "-serial", "null", *ports]
+
+
+def qemu_command(kernel: Kernel, options: Options, work: Path) -> list[str]:
+    if kernel.arch == "arm64":
+        machine, clock = arm_board(), []
+    else:
+        machine, clock = pc(kernel, options), ["tsc=reliable", "no_timer_check"]
+    return [*machine, "-nodefaults", "-nic", "none",
             "-display", "none", "-no-reboot", "-smp", str(options.cpus), "-m", str(options.memory_mb),
             "-kernel", str(kernel.image), "-initrd", str(work / "initramfs"),
-            "-append", " ".join(["tsc=reliable", "no_timer_check", *kernel_arguments(kernel, options)]),
+            "-append", " ".join([*clock, *kernel_arguments(kernel, options)]),
             "-serial", f"file:{work}/console",
             "-serial", "stdio" if options.command else "mon:stdio",
             "-serial", f"file:{work}/returned", *options.qemu]

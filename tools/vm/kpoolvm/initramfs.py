@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from . import archive
 from .build import Build
-from .host import ROOT, VM, call, need
-from .kernels import Kernel
+from .host import ROOT, VM, cached, call, need
+from .kernels import FOREIGN, Kernel
 
 # The host's own programs, at the same paths: peers to compare with, and what busybox lacks.
 HOST_PROGRAMS = ["/bin/bash", *(f"/usr/bin/{name}" for name in (
@@ -18,6 +20,8 @@ HOST_PROGRAMS = ["/bin/bash", *(f"/usr/bin/{name}" for name in (
 # What the tests use of a stock kernel's modules.
 STOCK_MODULES = ["brd", "loop", "ext4", "fuse", "overlay", "crc32c", "lz4", "lz4_compress",
                  "sha512", "sha3-256", "rmd160", "hmac", "cmac"]
+
+BUSYBOX_SUITE = "bookworm"
 
 
 def copy(source: Path, root: Path, destination: str) -> None:
@@ -60,33 +64,42 @@ def add_modules(root: Path, kernel: Kernel, modules: Sequence[Path]) -> None:
     call("/sbin/depmod", "-b", root, kernel.release)
 
 
+def busybox(arch: str) -> Path:
+    if arch not in FOREIGN:
+        return Path("/bin/busybox")
+    fetch = partial(archive.unpack, BUSYBOX_SUITE, ["busybox-static"], arch=arch)
+    return cached(f"busybox-{BUSYBOX_SUITE}-{arch}", fetch) / "bin/busybox"
+
+
 def populate(root: Path, kernel: Kernel, build: Build, files: Sequence[tuple[Path, str]]) -> None:
     need("busybox-static")
-    for name in ("bin", "sbin", "etc", "root", "mnt", "kpool/bin", "kpool/data"):
+    for name in ("bin", "sbin", "etc", "root", "mnt", "usr/bin", "kpool/bin", "kpool/data"):
         (root / name).mkdir(parents=True)
-    copy(Path("/bin/busybox"), root, "/bin/busybox")
+    copy(busybox(kernel.arch), root, "/bin/busybox")
     for applet in set(call("/bin/busybox", "--list").split()) - {"busybox"}:
         (root / "bin" / applet).symlink_to("busybox")
     (root / "sbin/modprobe").symlink_to("../bin/busybox")
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
     (root / "etc/group").write_text("root:x:0:\nkpool:x:100:\nnogroup:x:65534:\n")
 
-    placed = [(Path(path), path) for path in HOST_PROGRAMS]
+    foreign = kernel.arch in FOREIGN
+    placed = [] if foreign else [(Path(path), path) for path in HOST_PROGRAMS]
     placed += [(ROOT / path, f"/kpool/bin/{Path(path).name}") for path in build.lists["GUEST_PROGRAMS"]]
     placed += [(ROOT / path, f"/kpool/data/{Path(path).name}") for path in build.lists["GUEST_DATA"]]
     placed += files
     for source, destination in placed:
         copy(source, root, destination)
     (root / "usr/bin/env").symlink_to("../../bin/busybox")
-    add_libraries(root, [source for source, _ in placed if source.is_file()])
+    if not foreign:
+        add_libraries(root, [source for source, _ in placed if source.is_file()])
     add_modules(root, kernel, build.modules)
 
 
-def pack(root: Path, archive: Path) -> None:
+def pack(root: Path, image: Path) -> None:
     need("cpio")
     for name in ("dev", "proc", "sys", "tmp", "out"):
         (root / name).mkdir(exist_ok=True)
     copy(VM / "init", root, "/init")
     # Whatever the caller's umask, an ordinary user in the guest can read and run it all.
     call("chmod", "-R", "go+rX", root)
-    call("sh", "-c", 'find . -print0 | cpio --quiet -0o -H newc -R 0:0 -O "$1"', "-", archive, cwd=root)
+    call("sh", "-c", 'find . -print0 | cpio --quiet -0o -H newc -R 0:0 -O "$1"', "-", image, cwd=root)

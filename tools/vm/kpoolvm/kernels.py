@@ -27,7 +27,12 @@ BUILT = {
 }
 # Debian 12's own kernels, and the metapackages that name their headers.
 STOCK = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
-FLAVOURS = ["native", *BUILT, *STOCK, "newest"]
+# Other architectures, by the name that Debian and Kbuild share: the compiler's target, and the image.
+FOREIGN = {
+    "arm64": ("aarch64-linux-gnu", "arch/arm64/boot/Image"),
+    "i386": ("i686-linux-gnu", "arch/x86/boot/bzImage"),
+}
+FLAVOURS = ["native", *BUILT, *STOCK, "newest", *FOREIGN]
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,8 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def compiled(name: str, arch: str, tree: Callable[[], Path], configs: Sequence[str]) -> tuple[str, Path]:
+def compiled(name: str, arch: str, tree: Callable[[], Path], configs: Sequence[str],
+             wrapper: Sequence[Word] = ()) -> tuple[str, Path]:
     """The release and build directory of a kernel made from these fragments."""
     fragments = [VM / "configs" / f"{config}.config" for config in configs]
     options = [line for fragment in fragments for line in fragment.read_text().splitlines(True)
@@ -72,7 +78,7 @@ def compiled(name: str, arch: str, tree: Callable[[], Path], configs: Sequence[s
     def build(entry: Path) -> None:
         need(*BUILD_PACKAGES)
         call_long(f"Building the kernel {name}, once; it takes some minutes", Path(f"{entry}.log"),
-                  VM / "build-kernel", arch, tree(), entry, *fragments)
+                  *wrapper, VM / "build-kernel", arch, tree(), entry, *fragments)
 
     kdir = cached(f"{name}-{digest(''.join(options))}", build)
     return (kdir / "include/config/kernel.release").read_text().strip(), kdir
@@ -81,6 +87,14 @@ def compiled(name: str, arch: str, tree: Callable[[], Path], configs: Sequence[s
 def built(flavour: str) -> Kernel:
     release, kdir = compiled(f"{flavour}-{source_version()}", "x86", source, BUILT[flavour])
     return Kernel(flavour, release, kdir / "arch/x86/boot/bzImage", kdir)
+
+
+def foreign(arch: str) -> Kernel:
+    target, image = FOREIGN[arch]
+    need(f"gcc-{target}", f"libc6-dev-{arch}-cross")
+    wrapper = ("env", f"CROSS_COMPILE={target}-")
+    release, kdir = compiled(f"{arch}-{source_version()}", arch, source, ["boot", "foreign", "preempt", arch], wrapper)
+    return Kernel(arch, release, kdir / image, kdir, wrapper=wrapper, arch=arch)
 
 
 def native() -> Kernel:
@@ -160,4 +174,6 @@ def get(flavour: str) -> Kernel:
         return native()
     if flavour in BUILT:
         return built(flavour)
+    if flavour in FOREIGN:
+        return foreign(flavour)
     return stock(flavour) if flavour in STOCK else newest()
