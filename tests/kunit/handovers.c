@@ -3,7 +3,7 @@
 
 #include "fixture.h"
 
-#define LOOP_TIME	(HZ / 2)
+#define LOOP_TIME	(IS_ENABLED(CONFIG_KCSAN) ? 3 * HZ : HZ / 2)
 
 #define for_a_while() \
 	for (unsigned long __end = jiffies + LOOP_TIME; time_before(jiffies, __end); cond_resched())
@@ -15,24 +15,41 @@ static int count_run(struct kpool_task *task)
 	return atomic_inc_return(&runs);
 }
 
+/* One worker, on another CPU than the test if there is one. */
+static struct kpool *far_pool(struct kunit *test, unsigned int flags)
+{
+	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	return POOL(test, 1, 1, 1, .flags = flags,
+		    .cpumask = cpumask_of(cpumask_last(cpu_online_mask)));
+}
+
+/* The second pool takes it, and gives it back, while the first one's worker still has its lock. */
 static void a_task_passes_between_two_pools(struct kunit *test)
 {
-	struct kpool *pools[] = { POOL(test, 1, 1, 1), POOL(test, 1, 1, 1) };
+	struct kpool *first = far_pool(test, 0), *second = far_pool(test, 0);
 	DEFINE_KPOOL_TASK(task, count_run, NULL);
-	int accepted = 0;
+	int to_run = 0;
 
 	atomic_set(&runs, 0);
-	for_a_while()
-		accepted += !kpool_execute_atomic(pools[accepted % 2], &task);
-	destroy_pool(test, pools[0]);
-	destroy_pool(test, pools[1]);
-	KUNIT_EXPECT_EQ(test, atomic_read(&runs), accepted);
+	/* So KCSAN delays only the worker. It still reports what this thread runs into. */
+	kcsan_nestable_atomic_begin();
+	for_a_while() {
+		if (kpool_execute(second, &task))
+			continue;
+		to_run += !kpool_cancel(second, &task);
+		to_run += !kpool_execute(first, &task);
+	}
+	kcsan_nestable_atomic_end();
+	destroy_pool(test, first);
+	destroy_pool(test, second);
+	KUNIT_EXPECT_GT(test, to_run, 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&runs), to_run);
 }
 
 /* The task ends as its waiter falls asleep. A wait that is not woken succeeds too, but late. */
 static void a_waiter_is_woken(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 1, .flags = KPOOL_NO_POLL);
+	struct kpool *pool = far_pool(test, KPOOL_NO_POLL);
 	DEFINE_KPOOL_TASK(task, count_run, NULL);
 	struct kpool_future future = KPOOL_FUTURE_INIT(count_run);
 	unsigned long since = jiffies;
@@ -56,7 +73,7 @@ static void a_waiter_is_woken(struct kunit *test)
 /* Each submit comes as the worker falls asleep. */
 static void a_worker_is_woken(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 1, .flags = KPOOL_NO_POLL);
+	struct kpool *pool = far_pool(test, KPOOL_NO_POLL);
 	DEFINE_KPOOL_TASK(task, count_run, NULL);
 	unsigned long since = jiffies;
 	int rounds = 0;
