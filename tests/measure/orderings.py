@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Every explicit ordering of the module, how it is weakened, and what catches that.
+"""Every explicit ordering of the module, and how it is weakened.
 
 A model catches each: its line in litmus/ has the comment "weaken: NAME", and gets the same edit as the module.
 """
@@ -42,8 +42,6 @@ class Ordering:
     file: str
     # Must stand exactly once in the file.
     text: str
-    # The kernels on which a test catches it too, every time.
-    caught_on: tuple[str, ...] = ()
 
     @property
     def bug(self) -> Bug:

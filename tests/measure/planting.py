@@ -42,9 +42,12 @@ def plant(bug: Bug) -> Path:
     return log
 
 
-def kernel_report(flavour: str) -> str:
+def kernel_report(flavour: str, log: Path) -> str:
+    """The console's first complaint. All of it goes to @log, as the next boot overwrites it."""
     console = COPY / "build" / flavour / "console.log"
     lines = console.read_text(errors="replace").splitlines() if console.exists() else []
+    with log.open("a") as kept:
+        print(*lines, sep="\n", file=kept)
     return next((line.partition("] ")[2] for line in lines if KERNEL_REPORT.search(line)), "")
 
 
@@ -68,4 +71,4 @@ def first_failure(arguments: Sequence[str], log: Path) -> str | None:
             if run.poll() is None:
                 os.killpg(run.pid, signal.SIGINT)
         run.stdout.read()
-    return failure and f"{failure} {kernel_report(flavour)}"
+    return failure and f"{failure} {kernel_report(flavour, log)}"
