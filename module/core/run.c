@@ -110,7 +110,9 @@ void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct
 void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run)
 	__must_hold(&shard->idle.queue.lock)
 {
-	kpool_complete(shard, run, kpool_call_run(shard, run));
+	u32 ns;
+
+	kpool_complete(shard, run, kpool_call_run(shard, run, KPOOL_UNTIMED, &ns));
 }
 
 /*

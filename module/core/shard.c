@@ -209,7 +209,7 @@ void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns)
 
 	run_ns = min_t(u64, run_ns, KPOOL_STEAL_NS);
 	shard->run_ns = run_ns < usual ? (usual + run_ns) / 2 : min_t(u32, run_ns, 4 * usual + 100);
-	if (shard->run_ns < (shard->cpu < 0 ? KPOOL_STEAL_NS / 2 : KPOOL_STEAL_MIN_RUN_NS))
+	if (shard->run_ns < KPOOL_STEAL_MIN_RUN_NS)
 		shard->steal_at = UINT_MAX;
 	else
 		shard->steal_at = max_t(u32, KPOOL_STEAL_NS / shard->run_ns, KPOOL_STEAL_MIN_TASKS);

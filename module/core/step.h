@@ -93,8 +93,12 @@ static __always_inline void kpool_callback_leave(struct kpool_callback *callback
 	}
 }
 
-/* Call the task's run, between the hooks. */
-static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpool_run *run)
+/*
+ * Call the task's run, between the hooks. With @timing, *@ns is how long that took: without
+ * the wake-up and the wait for the lock, which would make short tasks seem worth sharing.
+ */
+static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpool_run *run,
+					  enum kpool_timing timing, u32 *ns)
 	__must_hold(&shard->idle.queue.lock)
 {
 	struct kpool_base *base = shard->base;
@@ -105,6 +109,7 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	int result;
 
 	kpool_shard_unlock(shard);
+	*ns = kpool_clock(timing);
 	kpool_callback_enter(&callback, base, run);
 	if (unlikely(before))
 		before(base->pool, task);
@@ -112,6 +117,7 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	result = run->run(task);
 	trace_kpool_end(base, run, result);
 	kpool_callback_leave(&callback, base, run->run);
+	*ns = kpool_clock(timing) - *ns;
 	kpool_shard_lock_to_work(shard);
 
 	/* Interrupts are sent under the lock and only to the body, so none comes after this. */
@@ -168,36 +174,28 @@ static __always_inline void __kpool_complete(struct kpool_shard *shard, struct k
 	}
 }
 
-static inline u32 kpool_clock(enum kpool_timing timing)
-{
-	return timing ? ktime_get_ns() : 0;
-}
-
 /* @task is from kpool_take(). */
 static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struct kpool_run *run,
 						struct kpool_task *task)
 {
 	enum kpool_timing timing = task->timing;
-	u32 now = jiffies, began_ns = 0;
+	u32 now = jiffies, run_ns;
 	int result;
 
-	if (kpool_worth_recording(timing, now - task->accepted)) {
-		began_ns = kpool_clock(timing);
+	if (kpool_worth_recording(timing, now - task->accepted))
 		kpool_times_record(&shard->wait_times, timing, now - task->accepted,
-				   began_ns - task->accepted_ns);
-	}
+				   kpool_clock(timing) - task->accepted_ns);
 	run->began = now;
 	WRITE_ONCE(shard->last_begin, now);
 	shard->running++;
 
 	kpool_begin(shard, run, task, KPOOL_RUN_BODY);
-	result = kpool_call_run(shard, run);
+	result = kpool_call_run(shard, run, timing, &run_ns);
 
 	now = jiffies;
 	if (kpool_worth_recording(timing, now - run->began))
 		kpool_shard_learn(shard, kpool_times_record(&shard->run_times, timing,
-							    now - run->began,
-							    kpool_clock(timing) - began_ns));
+							    now - run->began, run_ns));
 	shard->last_end = now;
 	shard->running--;
 	shard->outcomes.completed++;

@@ -47,6 +47,11 @@ static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *samp
 	return hash_32(++sampler->count, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED : KPOOL_TIMED_AS_SAMPLE;
 }
 
+static __always_inline u32 kpool_clock(enum kpool_timing timing)
+{
+	return unlikely(timing) ? ktime_get_ns() : 0;
+}
+
 /* A task's wait begins. */
 static __always_inline void kpool_stamp(struct kpool_sampler *sampler, struct kpool_task *task)
 {
