@@ -16,11 +16,17 @@ void kpool_idle_init(struct kpool_idle *idle)
 	init_waitqueue_head(&idle->queue);
 }
 
-void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+/*
+ * One that has @waited for a CPU in vain goes second. Its cache is cold, and the scheduler owes
+ * it time: it would preempt its submitter for each single task, and no batch could gather.
+ */
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited)
 {
+	struct list_head *head = &idle->queue.head;
+
 	WRITE_ONCE(sleeper->woken, false);
 	sleeper->sent_to = NULL;
-	__add_wait_queue_exclusive(&idle->queue, &sleeper->wait);
+	list_add(&sleeper->wait.entry, waited ? head->next : head);
 	WRITE_ONCE(idle->sleeping, idle->sleeping + 1);
 }
 

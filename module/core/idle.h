@@ -79,7 +79,7 @@ static inline bool kpool_idle_many_wakers(const struct kpool_idle *idle)
 }
 
 void kpool_idle_init(struct kpool_idle *idle);
-void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited);
 void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle);
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);

@@ -84,14 +84,14 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 }
 
 /* Sleep at home until there may be something to do. */
-static void kpool_worker_sleep(struct kpool_worker *worker)
+static void kpool_worker_sleep(struct kpool_worker *worker, bool waited)
 	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *home = worker->home, *victim = NULL;
 	struct kpool_sleeper *sleeper = &worker->sleeper;
 	struct kpool_base *base = home->base;
 
-	kpool_idle_enter(&home->idle, sleeper);
+	kpool_idle_enter(&home->idle, sleeper, waited);
 	kpool_shard_unlock(home);
 	do {
 		/*
@@ -187,11 +187,13 @@ static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 {
 	const atomic_t *attention = &worker->context.base->threads.attention;
 	struct kpool_task *task;
-	bool spun = false;
+	bool spun = false, waited = false;
 
 	for (;;) {
-		if (unlikely(kpool_worker_must_yield(worker)))
+		if (unlikely(kpool_worker_must_yield(worker))) {
+			waited |= kpool_queue_has_work(&worker->context.shard->queue);
 			kpool_worker_yield(worker);
+		}
 		if (unlikely(atomic_read(attention) != worker->attention) &&
 		    !kpool_worker_attend(worker))
 			return NULL;
@@ -205,8 +207,10 @@ static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 			continue;
 		}
 		spun = !spun && kpool_worker_spin(worker);
-		if (!spun)
-			kpool_worker_sleep(worker);
+		if (!spun) {
+			kpool_worker_sleep(worker, waited);
+			waited = true;
+		}
 	}
 }
 
