@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads that submit run->ms jobs, once each and a millisecond apart. */
 #include <linux/hrtimer.h>
-#include <linux/kernel_stat.h>
-#include <linux/smp.h>
+#include <linux/sched/clock.h>
 #include <linux/sort.h>
-#include <linux/tick.h>
+#include <trace/events/power.h>
 
 #include "bench.h"
 #include "module/compat.h"
@@ -123,37 +122,37 @@ int bench_tail(struct bench_run *run)
 	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99, 99);
 }
 
-/* A tickless kernel reads the clock whenever a CPU enters or leaves idle, interrupts included. */
-static void bench_add_busy_us(void *sum)
+static DEFINE_PER_CPU(u64, bench_awake_since);
+static atomic64_t bench_awake_ns;
+
+/* In User-Mode Linux a CPU leaves idle before it handles the interrupt, so that counts too. */
+static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
 {
-	int cpu = smp_processor_id();
+	u64 now = local_clock(), *since = this_cpu_ptr(&bench_awake_since);
 
-	atomic64_add(ktime_to_us(ktime_get()) - get_cpu_idle_time_us(cpu, NULL) -
-		     get_cpu_iowait_time_us(cpu, NULL), sum);
-}
-
-static s64 bench_busy_ns(void)
-{
-	atomic64_t sum = ATOMIC64_INIT(0);
-
-	on_each_cpu(bench_add_busy_us, &sum, true);
-	return atomic64_read(&sum) * NSEC_PER_USEC;
+	if (state != PWR_EVENT_EXIT && *since)
+		atomic64_add(now - *since, &bench_awake_ns);
+	*since = state == PWR_EVENT_EXIT ? now : 0;
 }
 
 int bench_trickle(struct bench_run *run)
 {
-	int err = bench_make_jobs(run, run->ms, NULL);
-	s64 before;
+	int cpu, err = bench_make_jobs(run, run->ms, NULL);
 
 	if (err)
 		return err;
-	if (get_cpu_idle_time_us(0, NULL) == (u64)-1)
-		return -EOPNOTSUPP;
-
 	/* What the warm-up left to be freed is no part of this. */
 	rcu_barrier();
-	before = bench_busy_ns();
+	for_each_possible_cpu(cpu)
+		per_cpu(bench_awake_since, cpu) = 0;
+	atomic64_set(&bench_awake_ns, 0);
+	err = register_trace_cpu_idle(bench_note_idle, NULL);
+	if (err)
+		return err;
+
 	err = bench_submit_from_timer(run);
-	bench_report(run, "ns", bench_busy_ns() - before, run->ms);
+	bench_report(run, "ns", atomic64_read(&bench_awake_ns), run->ms);
+	unregister_trace_cpu_idle(bench_note_idle, NULL);
+	tracepoint_synchronize_unregister();
 	return err ?: bench_check_jobs(run->jobs, run->ms, 1);
 }
