@@ -11,6 +11,8 @@
 
 /* Requests copied from user space at once, and offered to the pool together. */
 #define KPOOL_SUBMIT_CHUNK	16
+/* Submitted before a worker that they woke may have this CPU, and so run in one go. */
+#define KPOOL_SUBMIT_STRETCH	(8 * KPOOL_SUBMIT_CHUNK)
 #define KPOOL_REQUEST_PRIORITY	(KPOOL_REQUEST_LOW | KPOOL_REQUEST_HIGH)
 
 /* What one call keeps at hand, so that a request takes the client's lock only once. */
@@ -418,7 +420,8 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	err = kpool_batch_choose_pool(&batch);
 	while (!err && args->submitted < args->nr_requests) {
 		err = kpool_submit_chunk(&batch, args);
-		cond_resched();
+		if (!(args->submitted % KPOOL_SUBMIT_STRETCH))
+			cond_resched();
 	}
 	kpool_batch_end(&batch);
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """From samples to medians, ratios and verdicts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import geometric_mean, median
 
 from . import rows
 
@@ -83,6 +84,13 @@ def crossover(result: Result) -> float | None:
         if loss > 0:
             return short + (long - short) * loss / (loss - next_loss)
     return 0
+
+
+def null_crypt_mean(results: Sequence[Result]) -> float | None:
+    """The local pool's speed over stock's default, if every row of the null cipher was measured."""
+    speeds = [result.costs[rows.STOCK_CRYPT] / result.costs[rows.LOCAL] for result in results
+              if result.row in rows.NULL_CRYPT and result.has(rows.STOCK_CRYPT, rows.LOCAL)]
+    return geometric_mean(speeds) if len(speeds) == len(rows.NULL_CRYPT) else None
 
 
 def judge(row: rows.Row, samples: dict[str, dict[str, list[float]]]) -> Result:

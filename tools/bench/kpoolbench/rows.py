@@ -166,9 +166,8 @@ EVERYDAY = [
         in_kernel(POOLS | PARALLEL_QUEUES | {KTHREAD: ["kthread-spread"]}, "burst", BURST // 2, 50_000), floors(0.95)),
     Row("sleep", "tasks that sleep for 1 ms",
         in_kernel(POOLS | PARALLEL_QUEUES | {KTHREAD: ["kthread-many"]}, "sleep", BURST, 1_000_000), floors(0.95)),
-    # On a completion, so that the task starts on a worker even if kpool_wait() could run it.
     Row("wake", "from submit to start, after 1 ms idle",
-        in_kernel(POOLS, "wake", wait=COMPLETION) + either_wait(QUEUES, "wake"), floors(0.9)),
+        either_wait(POOLS | QUEUES, "wake"), floors(0.9)),
     Row("push-back", "pushing back a delayed task", in_kernel(POOLS | DEFAULT_QUEUES, "push-back", BURST),
         floors(1.5)),
     Row("time-limits", "scheduling 1,024 time limits, and cancelling them",
@@ -195,8 +194,9 @@ GROUPED = [
 PRIORITY = Row("priority", "runs that begin before a high-priority task, behind 10,000",
                in_kernel(POOLS, "priority", 10_000, 5000), unit="runs", ceiling=WORKERS)
 
+# In User-Mode Linux a hog is a process of the host, whose scheduler would be measured too.
 HOGS = Row("hogs", "p99 from submit to start under 8 hogs, real-time pool", in_kernel(REAL_TIME, "tail", ms=400),
-           [Floor(PLAIN, 10, HIGHPRI)], hogs=8, most_rounds=5)
+           [Floor(PLAIN, 10, HIGHPRI)], STOCK, hogs=8, most_rounds=5)
 
 PROGRAMS = [
     Row("nop-batch", "`nop` from a program, batches of 64", nops(BATCH), [Floor(PLAIN, 1.5, URING)], STOCK),
@@ -230,7 +230,7 @@ SCALING = [
 
 MEMORY = Row("memory", "an empty pool, as its capacity grows",
              sized("memory", [(f"capacity-{capacity}", WORKERS, capacity) for capacity in (16, 1 << 24)]),
-             guest=STOCK, unit="bytes", growth_limit=1.05, most_rounds=1)
+             guest=STOCK, unit="bytes", growth_limit=1.05, most_rounds=5)
 
 ONE_CPU = DEFAULT_QUEUES | ONE_THREAD
 INSTRUCTIONS = [

@@ -4,10 +4,9 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import geometric_mean
 
 from . import rows
-from .judge import Result, crossover, ratio
+from .judge import Result, Verdict, crossover, null_crypt_mean, ratio
 
 
 def table(headers: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
@@ -74,12 +73,10 @@ def beside_stock_crypt(results: Sequence[Result]) -> str:
                  [[result.row.title, cost(result, rows.STOCK_CRYPT), cost(result, rows.LOCAL),
                    speed(result, rows.LOCAL, rows.STOCK_CRYPT), speed(result, rows.LOCAL, rows.SAME_CPU_CRYPT),
                    speed(result, rows.PLAIN, rows.STOCK_CRYPT)] for result in results])
-    null = [result.costs[rows.STOCK_CRYPT] / result.costs[rows.LOCAL] for result in results if result.row in rows.NULL_CRYPT]
-    if len(null) < len(rows.NULL_CRYPT):
+    mean = null_crypt_mean(results)
+    if mean is None:
         return text
-    mean = geometric_mean(null)
-    return (f"{text}\n\nWith the null cipher, the local pool's geometric mean is {factor(mean)} stock's default, which "
-            f"{'meets' if mean >= rows.NULL_CRYPT_MEAN else 'misses'} its floor of {rows.NULL_CRYPT_MEAN}x.")
+    return f"{text}\n\nWith the null cipher, the local pool's geometric mean is {factor(mean)} stock's default."
 
 
 def alone(results: Sequence[Result]) -> str:
@@ -116,10 +113,13 @@ def worth_handing_off(results: Sequence[Result]) -> str:
 
 
 def misses(results: Sequence[Result]) -> str:
-    verdicts = [(result, verdict) for result in results for verdict in result.verdicts]
-    missed = [[f"`{result.name}`", verdict.target, "lost in noise" if verdict.value is None else
+    verdicts = [(result.name, verdict) for result in results for verdict in result.verdicts]
+    if mean := null_crypt_mean(results):
+        verdicts.append(("crypt-null-*", Verdict(f"{rows.LOCAL}: a mean of {rows.NULL_CRYPT_MEAN}x {rows.STOCK_CRYPT}",
+                                                 mean, mean >= rows.NULL_CRYPT_MEAN)))
+    missed = [[f"`{name}`", verdict.target, "lost in noise" if verdict.value is None else
                f"{verdict.value:,.{2 if verdict.value < 100 else 0}f}"]
-              for result, verdict in verdicts if not verdict.met]
+              for name, verdict in verdicts if not verdict.met]
     count = f"{len(verdicts) - len(missed)} of {len(verdicts)} floors and limits are met."
     return f"{count}\n\n{table(['Row', 'Missed', 'Measured'], missed)}".strip() if verdicts else ""
 
