@@ -26,6 +26,7 @@
 struct kpool_spin {
 	unsigned int penalty;	/* doubles with each spin in vain, halves with each hit */
 	unsigned int skip;	/* chances to let pass before the next try */
+	u32 missed_at;		/* local_clock(), while the last try was in vain; or 0 */
 };
 
 static inline bool kpool_cpu_is_spare(void)
@@ -39,6 +40,36 @@ static inline bool kpool_may_spin(void)
 	return current->prio >= MAX_RT_PRIO;
 }
 
+static inline void kpool_spin_miss(struct kpool_spin *spin, u32 now)
+{
+	unsigned int penalty = READ_ONCE(spin->penalty);
+
+	WRITE_ONCE(spin->missed_at, now);
+	WRITE_ONCE(spin->skip, penalty);
+	WRITE_ONCE(spin->penalty, min_t(unsigned int, 2 * penalty + 1, KPOOL_SPIN_MAX_PENALTY));
+}
+
+static inline void kpool_spin_hit(struct kpool_spin *spin)
+{
+	unsigned int penalty = READ_ONCE(spin->penalty);
+
+	if (penalty) {
+		WRITE_ONCE(spin->penalty, penalty / 2);
+		WRITE_ONCE(spin->missed_at, 0);
+	}
+}
+
+/* Chances that have come this far apart show that a try would miss, so it counts as that. */
+static inline bool kpool_spin_is_hopeless(struct kpool_spin *spin)
+{
+	u32 now = local_clock();
+
+	if (now - READ_ONCE(spin->missed_at) < (READ_ONCE(spin->penalty) + 1) * 4 * KPOOL_SPIN_NS)
+		return false;
+	kpool_spin_miss(spin, now);
+	return true;
+}
+
 static inline bool kpool_spin_worthwhile(struct kpool_spin *spin)
 {
 	unsigned int skip = READ_ONCE(spin->skip);
@@ -47,29 +78,20 @@ static inline bool kpool_spin_worthwhile(struct kpool_spin *spin)
 		WRITE_ONCE(spin->skip, skip - 1);
 		return false;
 	}
-	return kpool_may_spin() && num_online_cpus() > 1 && kpool_cpu_is_spare();
-}
-
-static inline void kpool_spin_hit(struct kpool_spin *spin)
-{
-	unsigned int penalty = READ_ONCE(spin->penalty);
-
-	if (penalty)
-		WRITE_ONCE(spin->penalty, penalty / 2);
+	return kpool_may_spin() && num_online_cpus() > 1 && kpool_cpu_is_spare() &&
+	       !(READ_ONCE(spin->missed_at) && kpool_spin_is_hopeless(spin));
 }
 
 static inline bool kpool_spin_goes_on(struct kpool_spin *spin, u64 start)
 {
-	unsigned int penalty;
+	u64 now;
 
 	if (!kpool_cpu_is_spare())
 		return false;
-	if (local_clock() - start < KPOOL_SPIN_NS)
+	now = local_clock();
+	if (now - start < KPOOL_SPIN_NS)
 		return true;
-
-	penalty = READ_ONCE(spin->penalty);
-	WRITE_ONCE(spin->skip, penalty);
-	WRITE_ONCE(spin->penalty, min_t(unsigned int, 2 * penalty + 1, KPOOL_SPIN_MAX_PENALTY));
+	kpool_spin_miss(spin, now);
 	return false;
 }
 
