@@ -139,10 +139,16 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 	return true;
 }
 
+/* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
 static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
-	return (read_thread_flags() & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) ||
-	       freezing(current) || kpool_attr_differs(&worker->attr);
+	const struct kpool_shard *shard = worker->context.shard;
+	unsigned long flags = read_thread_flags();
+
+	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
+	    (shard->queue.runnable || shard->staging_open || (flags & _TIF_SIGPENDING)))
+		return true;
+	return freezing(current) || kpool_attr_differs(&worker->attr);
 }
 
 static void kpool_worker_yield(struct kpool_worker *worker)
