@@ -8,6 +8,8 @@
 
 /* So many of the newest sleepers are asked where they last ran. */
 #define KPOOL_NEARBY_SLEEPERS	4
+/* For so many sleeps in second place, a wake-up to a single task is remembered. */
+#define KPOOL_SINGLES_MEMORY	64
 /* A worker that has not come after this long is not counted on any more. */
 #define KPOOL_SEARCH_TIMEOUT	DIV_ROUND_UP(HZ, 100)
 
@@ -17,16 +19,21 @@ void kpool_idle_init(struct kpool_idle *idle)
 }
 
 /*
- * One that has @waited for a CPU in vain goes second. Its cache is cold, and the scheduler owes
- * it time: it would preempt its submitter for each single task, and no batch could gather.
+ * The scheduler owes time to a worker that has @waited for its CPU. Woken first, it would
+ * preempt its submitter for each task of a stream, and no batch could gather. So while workers
+ * have been waking to single tasks, it goes second.
  */
 void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited)
 {
-	struct list_head *head = &idle->queue.head;
+	struct list_head *after = &idle->queue.head;
 
+	if (waited && idle->singles) {
+		idle->singles--;
+		after = after->next;
+	}
 	WRITE_ONCE(sleeper->woken, false);
 	sleeper->sent_to = NULL;
-	list_add(&sleeper->wait.entry, waited ? head->next : head);
+	list_add(&sleeper->wait.entry, after);
 	WRITE_ONCE(idle->sleeping, idle->sleeping + 1);
 }
 
@@ -38,9 +45,11 @@ static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleep
 	WRITE_ONCE(sleeper->woken, true);
 }
 
-/* The sleeper is up, whether or not it was woken. */
-void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+/* The sleeper is up, whether or not it was woken, and finds so many @tasks. */
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, unsigned int tasks)
 {
+	if (tasks == 1)
+		idle->singles = KPOOL_SINGLES_MEMORY;
 	if (unlikely(!sleeper->woken))
 		kpool_idle_take(idle, sleeper);
 	kpool_search_end(idle, sleeper->search);

@@ -32,6 +32,7 @@ struct kpool_idle {
 	s16 search_cpu;			/* that woke the last one; -1 if none did */
 	s16 waker_cpu;			/* that last woke one */
 	u8 wakers;			/* rises while that keeps changing */
+	u8 singles;			/* see kpool_idle_enter() */
 	bool arrived;			/* a searcher has, since kpool_idle_check() */
 	bool stuck;			/* written off, and none has come since */
 };
@@ -80,7 +81,7 @@ static inline bool kpool_idle_many_wakers(const struct kpool_idle *idle)
 
 void kpool_idle_init(struct kpool_idle *idle);
 void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited);
-void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, unsigned int tasks);
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle);
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);
 void kpool_idle_wake_oldest(struct kpool_idle *idle);

@@ -110,7 +110,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker, bool waited)
 	__set_current_state(TASK_RUNNING);
 
 	kpool_shard_lock_to_work(home);
-	kpool_idle_leave(&home->idle, sleeper);
+	kpool_idle_leave(&home->idle, sleeper, home->queue.runnable);
 	if (unlikely(sleeper->sent_to))
 		kpool_worker_answer(worker, sleeper->sent_to);
 	else if (unlikely(victim) && !home->queue.runnable)
