@@ -27,8 +27,9 @@ struct kpool_ops {
 	bool (*want_help)(struct kpool_shard *shard);
 	/* Under RCU alone. If it returns true, a worker will end that search. */
 	bool (*send_thief)(struct kpool_shard *shard, u32 search);
-	/* A shard other than @from that a worker should serve, or NULL. Takes no lock. */
-	struct kpool_shard *(*find_victim)(struct kpool_shard *from, bool starved_only);
+	/* Another shard for an idle worker to serve, and for a busy one; or NULL. No lock needed. */
+	struct kpool_shard *(*find_victim)(struct kpool_shard *home);
+	struct kpool_shard *(*find_starved)(struct kpool_shard *from, struct kpool_shard *home);
 	/* May sleep: the home for a new thread, and whether a task waits for one. */
 	struct kpool_shard *(*place_thread)(struct kpool_base *base, bool *wanted);
 	/* By the task's KPOOL_TASK_OWNER. */

@@ -102,7 +102,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker, bool waited)
 								  TASK_IDLE);
 		if (READ_ONCE(sleeper->woken))
 			break;
-		victim = kpool_is_local(base) ? base->ops->find_victim(home, false) : NULL;
+		victim = kpool_is_local(base) ? base->ops->find_victim(home) : NULL;
 		if (victim)
 			break;
 		schedule();
@@ -179,9 +179,10 @@ static void kpool_worker_yield(struct kpool_worker *worker)
 static bool kpool_worker_attend(struct kpool_worker *worker)
 {
 	struct kpool_base *base = worker->context.base;
-	struct kpool_shard *starved;
+	struct kpool_shard *starved = NULL;
 
-	starved = kpool_is_local(base) ? base->ops->find_victim(worker->context.shard, true) : NULL;
+	if (kpool_is_local(base))
+		starved = base->ops->find_starved(worker->context.shard, worker->home);
 	if (starved)
 		kpool_worker_steal(worker, starved);
 	worker->attention = atomic_read(&base->threads.attention);

@@ -12,6 +12,7 @@ static const struct kpool_ops kpool_ops = {
 	.want_help = kpool_want_help,
 	.send_thief = kpool_send_thief,
 	.find_victim = kpool_find_victim,
+	.find_starved = kpool_find_starved,
 	.place_thread = kpool_place_thread,
 	.owners = {
 		[KPOOL_TASK_SERIES] = &kpool_series_ops,

@@ -348,7 +348,8 @@ bool kpool_elastic_kick(struct kpool *pool, bool tick);	/* or a shard's lock */
 /* steal.c: see struct kpool_ops */
 bool kpool_want_help(struct kpool_shard *shard);
 bool kpool_send_thief(struct kpool_shard *shard, u32 search);
-struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_only);
+struct kpool_shard *kpool_find_victim(struct kpool_shard *home);
+struct kpool_shard *kpool_find_starved(struct kpool_shard *from, struct kpool_shard *home);
 struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted);
 
 /* wait.c; no lock needed */

@@ -101,35 +101,49 @@ bool kpool_send_thief(struct kpool_shard *victim, u32 search)
 	return thread;
 }
 
-/*
- * For an idle worker, the nearest that asks; but only one in need is worth a CPU that has
- * other work. For a busy worker, the next that starves, so that all get their turn; but
- * one on another node comes last, until it is overdue.
- */
-struct kpool_shard *kpool_find_victim(struct kpool_shard *from, bool starved_only)
+/* For an idle worker: the nearest that asks. Only one in need is worth a CPU with other work. */
+struct kpool_shard *kpool_find_victim(struct kpool_shard *home)
 {
+	const struct cpumask *asking = home->base->pool->asking;
 	struct kpool_shard *shard, *best = NULL;
-	struct kpool *pool = from->base->pool;
 	int cpu;
 
-	if (likely(kpool_hint(cpumask_empty(pool->asking))))
+	if (likely(kpool_hint(cpumask_empty(asking))))
 		return NULL;
-	for_each_cpu_wrap(cpu, cpu_possible_mask, from->cpu) {
-		shard = from->base->shards[cpu];
-		if (shard == from || !cpumask_test_cpu(cpu, pool->asking))
-			continue;
-		if (starved_only) {
-			if (!kpool_starves(shard))
-				continue;
-			if (cpu_to_node(cpu) == numa_node_id() || READ_ONCE(shard->overdue))
-				return shard;
-			best = best ?: shard;
-		} else if ((kpool_needs_help(shard) || single_task_running()) &&
-			   (!best || kpool_distance(from, shard) < kpool_distance(from, best))) {
+	for_each_cpu_wrap(cpu, cpu_possible_mask, home->cpu) {
+		shard = home->base->shards[cpu];
+		if (shard != home && cpumask_test_cpu(cpu, asking) &&
+		    (kpool_needs_help(shard) || single_task_running()) &&
+		    (!best || kpool_distance(home, shard) < kpool_distance(home, best)))
 			best = shard;
-		}
 	}
 	return best;
+}
+
+/*
+ * For a worker that is busy at @from: the next that starves, so that all get their turn. Until
+ * a shard is overdue, it is left to its own worker if that is away, and comes last from
+ * another node.
+ */
+struct kpool_shard *kpool_find_starved(struct kpool_shard *from, struct kpool_shard *home)
+{
+	struct kpool_shard *shard, *far = NULL;
+	int cpu;
+
+	for_each_cpu_wrap(cpu, cpu_possible_mask, from->cpu) {
+		shard = from->base->shards[cpu];
+		if (shard == from || !cpumask_test_cpu(cpu, from->base->pool->asking) ||
+		    !kpool_starves(shard))
+			continue;
+		if (shard == home || READ_ONCE(shard->overdue))
+			return shard;
+		if (READ_ONCE(shard->idle.away))
+			continue;
+		if (cpu_to_node(cpu) == numa_node_id())
+			return shard;
+		far = far ?: shard;
+	}
+	return far;
 }
 
 /* The fewest workers first; of those, a shard that has work, and else one near this CPU. */
