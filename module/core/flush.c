@@ -92,7 +92,7 @@ bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *
 	return waiting;
 }
 
-/* For a pool that has terminated, and so has none unless it has forgotten their submits. */
+/* A leaked pool has terminated, and their submits will never end. With IRQs off. */
 void kpool_flushers_end_all(struct kpool_flushers *flushers)
 {
 	struct kpool_flusher *flusher;

@@ -6,7 +6,7 @@
 
 #include "idle.h"
 
-/* So many of the newest sleepers are asked where they last ran. */
+/* So many of the first sleepers are asked where they last ran. */
 #define KPOOL_NEARBY_SLEEPERS	4
 /* For so many sleeps in second place, a wake-up to a single task is remembered. */
 #define KPOOL_SINGLES_MEMORY	64
@@ -57,7 +57,7 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, un
 }
 
 /*
- * The newest sleeper is to search; or with many wakers, one that last ran on this CPU. The
+ * The first sleeper is to search; or with many wakers, one that last ran on this CPU. The
  * caller passes its thread to kpool_idle_wake() after the unlock, so that it does not run
  * into the lock. By then it may have seen ->woken, run the task and gone, and the pool
  * with it: RCU must keep its task_struct, and a stray wake-up harms no sleeper.

@@ -26,7 +26,7 @@ struct kpool_idle {
 	u32 generation;			/* rises when the searchers are written off */
 
 	/* Written for each task. */
-	wait_queue_head_t queue;	/* newest first */
+	wait_queue_head_t queue;	/* in the order of waking */
 	unsigned int sleeping;
 	unsigned int searching;		/* woken, spinning or yielding, and sure to look */
 	s16 search_cpu;			/* that woke the last one; -1 if none did */

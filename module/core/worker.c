@@ -139,6 +139,11 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 	return true;
 }
 
+static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
+{
+	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
+}
+
 /* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
 static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
@@ -146,7 +151,8 @@ static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 	unsigned long flags = read_thread_flags();
 
 	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
-	    (shard->queue.runnable || shard->staging_open || (flags & _TIF_SIGPENDING)))
+	    ((flags & _TIF_SIGPENDING) || shard->queue.runnable || shard->staging_open ||
+	     kpool_worker_is_called(worker)))
 		return true;
 	return freezing(current) || kpool_attr_differs(&worker->attr);
 }
@@ -192,17 +198,16 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 /* getTask: the next task, or NULL if the worker is to leave. */
 static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 {
-	const atomic_t *attention = &worker->context.base->threads.attention;
+	bool waited = false;	/* for a CPU, since its last task */
 	struct kpool_task *task;
-	bool spun = false, waited = false;
+	bool spun = false;
 
 	for (;;) {
 		if (unlikely(kpool_worker_must_yield(worker))) {
 			waited |= kpool_queue_has_work(&worker->context.shard->queue);
 			kpool_worker_yield(worker);
 		}
-		if (unlikely(atomic_read(attention) != worker->attention) &&
-		    !kpool_worker_attend(worker))
+		if (unlikely(kpool_worker_is_called(worker)) && !kpool_worker_attend(worker))
 			return NULL;
 
 		task = kpool_take(worker->context.shard);
@@ -216,7 +221,7 @@ static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 		spun = !spun && kpool_worker_spin(worker);
 		if (!spun) {
 			kpool_worker_sleep(worker, waited);
-			waited = true;
+			waited = true;	/* from the wake-up until now */
 		}
 	}
 }

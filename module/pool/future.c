@@ -121,11 +121,11 @@ static bool kpool_caller_is_abandoned(void)
 	return false;
 }
 
-/* Whether a submitted future has no result, and no pool to give it one. */
+/* Whether a future has no result, and a leaked pool has forgotten it. */
 static bool kpool_future_is_lost(struct kpool_future *future)
 {
 	struct kpool *pool = kpool_get_last(&future->task);
-	bool lost = pool && !kpool_has_task(pool, &future->task);
+	bool lost = pool && READ_ONCE(pool->life.abandoned) && !kpool_has_task(pool, &future->task);
 
 	if (pool)
 		kpool_put(pool);
@@ -140,7 +140,8 @@ static void kpool_poll_set(const struct kpool_set_waiter *set, long *timeout)
 {
 	unsigned int i;
 
-	*timeout -= 1 - schedule_timeout(1);
+	if (!schedule_timeout(1))
+		--*timeout;
 	for (i = 0; i < set->count; i++)
 		if (kpool_future_is_lost(set->futures[i]))
 			kpool_future_resolve(&set->futures[i]->task, -ECANCELED);

@@ -85,16 +85,22 @@ static int kpool_prepare_group_wait(struct kpool_group *group, long timeout)
 	return 0;
 }
 
-static bool kpool_group_is_running(struct kpool_shard *shard, struct kpool_group *group)
+/* 0 if none of the group's tasks is in a run, -EDEADLK if the caller is, and else -EBUSY. */
+static int kpool_group_check_runs(struct kpool_shard *shard, struct kpool_group *group)
 {
 	struct kpool_run *run;
 	unsigned int i;
+	int err = 0;
 
-	for (i = 0; i < BIT(shard->busy.bits); i++)
-		hlist_for_each_entry(run, &shard->busy.buckets[i], node)
-			if (run->group == group && run->thread != current)
-				return true;
-	return false;
+	for (i = 0; i < BIT(shard->busy.bits); i++) {
+		hlist_for_each_entry(run, &shard->busy.buckets[i], node) {
+			if (run->group == group && run->thread == current)
+				return -EDEADLK;
+			if (run->group == group)
+				err = -EBUSY;
+		}
+	}
+	return err;
 }
 
 /*
@@ -103,13 +109,18 @@ static bool kpool_group_is_running(struct kpool_shard *shard, struct kpool_group
  */
 static int kpool_group_write_off(struct kpool_shard *shard, struct kpool_group *group, long *timeout)
 {
-	while (kpool_group_is_running(shard, group)) {
+	int err;
+
+	while ((err = kpool_group_check_runs(shard, group)) == -EBUSY) {
 		if (*timeout <= 0)
 			return -ETIMEDOUT;
 		kpool_shard_unlock(shard);
-		*timeout -= 1 - schedule_timeout_uninterruptible(1);
+		if (!schedule_timeout_uninterruptible(1))
+			--*timeout;
 		kpool_shard_lock(shard);
 	}
+	if (err)
+		return err;
 	INIT_LIST_HEAD(&group->members);
 	group->first_error = group->first_error ?: -ECANCELED;
 	return 0;

@@ -148,7 +148,7 @@ static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool o
 	if (shard) {
 		err = kpool_overfill(pool, submit);
 		kpool_shard_lock(shard);
-		/* There is none if the queue has moved on, and so made the room. */
+		/* There is none if the queue has moved on. That makes the room, now or with a done. */
 		victim = err ? NULL : kpool_victim_in(pool, shard);
 		if (victim)
 			kpool_shard_unlink(shard, victim);
@@ -224,7 +224,8 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 
 	if (policy == KPOOL_BLOCK && may_wait)
 		return kpool_wait_for_room(pool, submit, mode);
-	if (kpool_done_needs_room(submit->group))
+	/* Once its task is accepted, the group may be gone. */
+	if (err == -EAGAIN && kpool_done_needs_room(submit->group))
 		policy = KPOOL_ABORT;
 	if (policy == KPOOL_CALLER_RUNS && may_wait)
 		return kpool_caller_runs(pool, submit);

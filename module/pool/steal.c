@@ -127,13 +127,15 @@ struct kpool_shard *kpool_find_victim(struct kpool_shard *home)
  */
 struct kpool_shard *kpool_find_starved(struct kpool_shard *from, struct kpool_shard *home)
 {
+	const struct cpumask *asking = from->base->pool->asking;
 	struct kpool_shard *shard, *far = NULL;
 	int cpu;
 
+	if (kpool_hint(cpumask_empty(asking)))
+		return NULL;
 	for_each_cpu_wrap(cpu, cpu_possible_mask, from->cpu) {
 		shard = from->base->shards[cpu];
-		if (shard == from || !cpumask_test_cpu(cpu, from->base->pool->asking) ||
-		    !kpool_starves(shard))
+		if (shard == from || !cpumask_test_cpu(cpu, asking) || !kpool_starves(shard))
 			continue;
 		if (shard == home || READ_ONCE(shard->overdue))
 			return shard;

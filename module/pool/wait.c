@@ -105,7 +105,7 @@ static bool kpool_caller_is_ahead(struct kpool_shard *shard, struct kpool_task *
 {
 	struct kpool_context *context;
 
-	if (likely(!kpool_is_awaited_member(shard, task)))
+	if (likely(!kpool_is_awaited_member(shard, task)))	/* only to save the lookup */
 		return false;
 	kpool_for_each_context(context)
 		if (kpool_is_awaited_member(shard, task) &&

@@ -313,6 +313,41 @@ static void no_thread_is_made_for_a_burst_that_has_ended(struct kunit *test)
 	EXPECT_COUNTS(test, pool, 4096, 0, 0);
 }
 
+static struct relay {
+	struct kpool_task legs[2];
+	struct kpool *pool;
+	unsigned long give_up;
+	bool begun, stop;
+} relay;
+
+/* Not a probe, whose run has preemption points of its own. */
+static int pass_on(struct kpool_task *task)
+{
+	int next = task == relay.legs;
+
+	WRITE_ONCE(relay.begun, true);
+	if (READ_ONCE(relay.stop) || time_after(jiffies, relay.give_up))
+		return 0;
+	return kpool_execute_on(relay.pool, next ? cpumask_last(cpu_online_mask) : 0,
+				&relay.legs[next]);
+}
+
+static void a_worker_that_goes_from_queue_to_queue_shares_its_cpu(struct kunit *test)
+{
+	relay = (struct relay){
+		.legs = { KPOOL_TASK_INIT(pass_on, NULL), KPOOL_TASK_INIT(pass_on, NULL) },
+		.pool = POOL(test, 1, 1, 2, .cpumask = cpumask_of(0)),
+		.give_up = jiffies + GUARD,
+	};
+	stay_on_cpu(test, 0);
+	KUNIT_ASSERT_EQ(test, kpool_execute(relay.pool, relay.legs), 0);
+	AWAIT(test, READ_ONCE(relay.begun));
+	linger();
+	WRITE_ONCE(relay.stop, true);
+	KUNIT_EXPECT_TRUE(test, time_before(jiffies, relay.give_up));
+	KUNIT_EXPECT_EQ(test, kpool_drain(relay.pool), 0);
+}
+
 static struct kunit_case cases[] = {
 	VARIANT_CASE(a_done_that_blocks_holds_up_no_task),
 	KUNIT_CASE(dones_that_block_get_max_threads_and_no_more),
@@ -328,6 +363,7 @@ static struct kunit_case cases[] = {
 	VARIANT_CASE(the_wait_that_would_take_the_last_worker_is_refused),
 	KUNIT_CASE(so_do_the_waits_for_several),
 	KUNIT_CASE(no_thread_is_made_for_a_burst_that_has_ended),
+	KUNIT_CASE(a_worker_that_goes_from_queue_to_queue_shares_its_cpu),
 	{}
 };
 
