@@ -6,11 +6,14 @@
 
 #include "times.h"
 
-/* Something took @ticks, and if it was timed @ns, which last for 4 s. Returns its time. */
-u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, u32 ns)
+/*
+ * Something took @ticks, and if it was timed @ns. Those last for 2 s, and may be just below 0
+ * between two CPUs. Returns its time.
+ */
+u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, s32 ns)
 {
 	bool sample = timing == KPOOL_TIMED_AS_SAMPLE && ticks < KPOOL_SLOW_TICKS;
-	u64 time = timing && ticks < 2 * HZ ? ns : jiffies64_to_nsecs(ticks);
+	u64 time = timing && ticks < 2 * HZ ? max(ns, 0) : jiffies64_to_nsecs(ticks);
 	unsigned int bucket = fls64(div_u64(time, NSEC_PER_USEC));
 	unsigned int weight = sample ? BIT(KPOOL_SAMPLE_BITS) : 1;
 

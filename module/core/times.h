@@ -8,6 +8,7 @@
 
 #include <linux/hash.h>
 #include <linux/kpool.h>
+#include <linux/sched/clock.h>
 
 /* task->timing */
 enum kpool_timing {
@@ -47,9 +48,10 @@ static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *samp
 	return hash_32(++sampler->count, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED : KPOOL_TIMED_AS_SAMPLE;
 }
 
+/* The scheduler's clock is the cheapest, and its readings delay the start of a task. */
 static __always_inline u32 kpool_clock(enum kpool_timing timing)
 {
-	return unlikely(timing) ? ktime_get_ns() : 0;
+	return unlikely(timing) ? local_clock() : 0;
 }
 
 /* A task's wait begins. */
@@ -61,7 +63,7 @@ static __always_inline void kpool_stamp(struct kpool_sampler *sampler, struct kp
 	task->timing = timing;
 	task->accepted = now;
 	if (unlikely(timing))
-		task->accepted_ns = ktime_get_ns();
+		task->accepted_ns = kpool_clock(timing);
 }
 
 /* Its wait began earlier than its submit was accepted. */
@@ -76,7 +78,7 @@ static __always_inline bool kpool_worth_recording(enum kpool_timing timing, u32 
 	return unlikely(timing || ticks >= KPOOL_SLOW_TICKS);
 }
 
-u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, u32 ns);
+u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, s32 ns);
 void kpool_times_fold(struct kpool_times *times, struct kpool_histogram *histogram, u64 *max_ns);
 
 #endif /* KPOOL_TIMES_H */

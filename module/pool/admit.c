@@ -186,7 +186,7 @@ void kpool_block(struct kpool *pool, struct kpool_submit *submit)
 
 	submit->waiter.thread = current;
 	submit->since = jiffies;
-	submit->since_ns = ktime_get_ns();
+	submit->since_ns = kpool_clock(KPOOL_TIMED_EXACTLY);
 	submit->first = !admission->nr_blocked && !kpool_nr_queued(pool);
 	list_add_tail(&submit->node, &admission->blocked);
 	if (!admission->nr_blocked++)
