@@ -30,6 +30,7 @@ static const struct role {
 } roles[] = {
 	{ "keeper", NR_ARENAS, .step = keeper_step },
 	{ "actor", NR_ACTORS, actor_start, actor_step, actor_stop },
+	{ "sprinter", NR_SPRINTERS, .step = sprinter_step },
 	{ "soloist", 1, .step = soloist_step },
 	{ "registrar", 1, .step = registrar_step },
 };
@@ -38,7 +39,7 @@ static struct member {
 	struct actor actor;
 	const struct role *role;
 	bool gone;
-} cast[NR_ARENAS + NR_ACTORS + 2];
+} cast[NR_ARENAS + NR_ACTORS + NR_SPRINTERS + 2];
 
 static unsigned int cast_size;
 static struct task_struct *monitor;
@@ -121,13 +122,14 @@ static void stop_cast(void)
 		kthread_stop(member->actor.thread);
 		WRITE_ONCE(member->gone, true);
 	}
+	tracks_close();
 }
 
 static int __init torture_init(void)
 {
 	const struct role *role;
 	struct rnd_state rng;
-	int err = 0, i;
+	int err, i;
 
 	pr_info("seed %u\n", seed);
 	prandom_seed_state(&rng, seed);
@@ -137,6 +139,7 @@ static int __init torture_init(void)
 		nomads[i].timing = i ? NO_SERIES : NO_PLAIN_SUBMITS;
 	}
 
+	err = tracks_open();
 	for (role = roles; role < roles + ARRAY_SIZE(roles); role++)
 		for (i = 0; i < role->count && !err; i++)
 			err = start_member(role, i);
@@ -164,7 +167,7 @@ static void report_tallies(void)
 		TALLY(futures), TALLY(retunes), TALLY(snapshots), TALLY(failed_starts),
 		TALLY(pools), TALLY(solos), TALLY(unregisters), TALLY(local_pools),
 		TALLY(elastic_pools), TALLY(batches), TALLY(groups), TALLY(collected), TALLY(loops),
-		TALLY(promises), TALLY(failures),
+		TALLY(promises), TALLY(laps), TALLY(failures),
 	};
 	char line[800];
 	int len = 0, i;

@@ -2,7 +2,8 @@
 /*
  * The torture module. Keepers make and end arenas, which are pools with ledgers of
  * their own; actors and their timers do random things to whichever are open; the
- * soloist has a pool to itself, where nobody else's wake-up can hide a lost one.
+ * soloist has a pool to itself, where nobody else's wake-up can hide a lost one;
+ * sprinters go for sheer numbers.
  */
 #ifndef TORTURE_H
 #define TORTURE_H
@@ -18,6 +19,7 @@
 
 #define NR_ARENAS	3
 #define NR_ACTORS	6
+#define NR_SPRINTERS	3
 #define NR_SHARED	8	/* jobs of an arena that everyone uses at once */
 #define NR_UNTIMED	5	/* the first so many of which never get a deadline */
 #define NR_NOMADS	4	/* jobs that go from arena to arena */
@@ -28,7 +30,7 @@ extern struct tallies {
 	atomic_long_t accepted, refused, runs, cancelled, discarded, shut_out, moved, interrupted;
 	atomic_long_t killed, from_hardirq, from_softirq, waits, flushes, futures, retunes;
 	atomic_long_t snapshots, failed_starts, pools, solos, unregisters, failures;
-	atomic_long_t local_pools, elastic_pools, batches, groups, collected, loops, promises;
+	atomic_long_t local_pools, elastic_pools, batches, groups, collected, loops, promises, laps;
 } tallies;
 
 #define tally(name) atomic_long_inc(&tallies.name)
@@ -204,5 +206,10 @@ void registrar_step(struct actor *registrar);
 
 /* solo.c */
 void soloist_step(struct actor *soloist);
+
+/* sprint.c; tracks_close() must follow tracks_open(), even if that fails */
+int tracks_open(void);
+void tracks_close(void);
+void sprinter_step(struct actor *sprinter);
 
 #endif /* TORTURE_H */

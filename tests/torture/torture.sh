@@ -17,6 +17,6 @@ ktap_set_plan 2
 ktap_test_result "the ledgers balance" under_torture sleep "${TORTURE_SECONDS:-30}"
 ktap_test_result "every kind of load was applied" all_happened accepted refused runs cancelled \
 	moved from_hardirq from_softirq waits flushes futures retunes snapshots pools solos \
-	unregisters local_pools elastic_pools batches groups collected loops promises \
+	unregisters local_pools elastic_pools batches groups collected loops promises laps \
 	taken completed kills sysfs_reads sysfs_writes
 ktap_finished
