@@ -65,7 +65,7 @@ BUGS = [
     Bug("failed-create-leaks", "pool/registry.c",
         "kpool_put(pool);\n\treturn ERR_PTR(err);", "return ERR_PTR(err);", on_debug(kunit("creation"))),
     Bug("steal-skips-a-starving-queue", "pool/steal.c",
-        "if (!kpool_starves(shard))\n", "if (true)\n", kunit("cpus_queues_local", 4)),
+        "|| !kpool_starves(shard))\n", "|| true)\n", kunit("cpus_queues_local", 4)),
     Bug("credit-is-lent-twice", "pool/credit.c",
         "tasks -= even * count + odd;", "tasks -= even * count;", kunit("cpus_queues_local", 4)),
     Bug("group-calls-dones-out-of-order", "pool/member.c",
