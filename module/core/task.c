@@ -45,6 +45,8 @@ EXPORT_SYMBOL_GPL(kpool_task_set_priority);
  * @task: the task
  *
  * A delayed task is pending while it waits, and a periodic one for its whole series.
+ * As with work_pending(), to be sure that the coming run of any other task sees the
+ * caller's writes, put smp_mb() between them and this call.
  *
  * Context: Any.
  * Return: What was so a moment ago.

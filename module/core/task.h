@@ -102,7 +102,8 @@ static __always_inline void kpool_task_release(struct kpool_task *task)
 {
 	kpool_debug_idle(task);
 	task->flags &= KPOOL_TASK_REQUEST;
-	atomic64_fetch_sub_release(KPOOL_STATE_PENDING, &task->state);
+	/* Also before the run's reads, for a driver that goes by kpool_pending(). */
+	atomic64_fetch_sub(KPOOL_STATE_PENDING, &task->state);
 }
 
 /* Under the lock of the shard that @state names, where it is not running. Releases its runs. */

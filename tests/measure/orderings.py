@@ -50,7 +50,7 @@ class Ordering:
 
 ORDERINGS = [
     Ordering("task-claim", "core/task.h", "atomic64_try_cmpxchg_acquire("),
-    Ordering("task-release", "core/task.h", "atomic64_fetch_sub_release("),
+    Ordering("task-release", "core/task.h", "atomic64_fetch_sub("),
     Ordering("task-move", "core/task.h", "atomic64_try_cmpxchg(&task->state, &state, (state &"),
     Ordering("task-is-pending", "core/task.h", "atomic64_read_acquire("),
     Ordering("task-disable", "core/task.h", "atomic64_try_cmpxchg(&task->state, &state, state +"),
