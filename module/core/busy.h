@@ -21,6 +21,7 @@ struct kpool_run {
 	u32 epoch;
 	int result;			/* what done is to be told */
 	u32 began;			/* jiffies; on a worker */
+	u32 ns;				/* if it is timed; its thread's own */
 	bool on_worker;			/* constant; else it must never be signalled */
 	struct task_struct *thread;	/* constant */
 	struct hlist_head waiters;

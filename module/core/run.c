@@ -110,9 +110,7 @@ void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct
 void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run)
 	__must_hold(&shard->idle.queue.lock)
 {
-	u32 unused;
-
-	kpool_complete(shard, run, kpool_call_run(shard, run, KPOOL_UNTIMED, &unused));
+	kpool_complete(shard, run, kpool_call_run(shard, run, KPOOL_UNTIMED));
 }
 
 /*

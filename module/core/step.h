@@ -94,11 +94,11 @@ static __always_inline void kpool_callback_leave(struct kpool_callback *callback
 }
 
 /*
- * Call the task's run, between the hooks. With @timing, *@ended_ns is when it returned: the
- * wait for the lock would make short tasks seem worth sharing.
+ * Call the task's run, between the hooks. With @timing, ->ns becomes how long that took: without
+ * the next wake-up and the wait for the lock, which would make short tasks seem worth sharing.
  */
 static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpool_run *run,
-					  enum kpool_timing timing, u32 *ended_ns)
+					  enum kpool_timing timing)
 	__must_hold(&shard->idle.queue.lock)
 {
 	struct kpool_base *base = shard->base;
@@ -109,6 +109,8 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	int result;
 
 	kpool_shard_unlock(shard);
+	if (unlikely(timing) && kpool_peek(shard->queue.runnable))
+		run->ns = kpool_clock(timing);
 	kpool_callback_enter(&callback, base, run);
 	if (unlikely(before))
 		before(base->pool, task);
@@ -116,7 +118,8 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	result = run->run(task);
 	trace_kpool_end(base, run, result);
 	kpool_callback_leave(&callback, base, run->run);
-	*ended_ns = kpool_clock(timing);
+	if (unlikely(timing))
+		run->ns = kpool_clock(timing) - run->ns;
 	kpool_shard_lock_to_work(shard);
 
 	/* Interrupts are sent under the lock and only to the body, so none comes after this. */
@@ -178,25 +181,25 @@ static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struc
 						struct kpool_task *task)
 {
 	enum kpool_timing timing = task->timing;
-	u32 now = jiffies, began_ns = 0, ended_ns;
+	u32 now = jiffies;
 	int result;
 
 	if (kpool_worth_recording(timing, now - task->accepted)) {
-		began_ns = kpool_clock(timing);
+		run->ns = kpool_clock(timing);
 		kpool_times_record(&shard->wait_times, timing, now - task->accepted,
-				   began_ns - task->accepted_ns);
+				   run->ns - task->accepted_ns);
 	}
 	run->began = now;
 	WRITE_ONCE(shard->last_begin, now);
 	shard->running++;
 
 	kpool_begin(shard, run, task, KPOOL_RUN_BODY);
-	result = kpool_call_run(shard, run, timing, &ended_ns);
+	result = kpool_call_run(shard, run, timing);
 
 	now = jiffies;
 	if (kpool_worth_recording(timing, now - run->began))
 		kpool_shard_learn(shard, kpool_times_record(&shard->run_times, timing,
-							    now - run->began, ended_ns - began_ns));
+							    now - run->began, run->ns));
 	shard->last_end = now;
 	shard->running--;
 	shard->outcomes.completed++;

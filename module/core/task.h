@@ -58,12 +58,13 @@ static inline bool kpool_same_pool(u64 state, u64 tag)
 	return !((state ^ tag) & KPOOL_STATE_POOL);
 }
 
-/* If not, its last run may have ended under another shard's lock: pairs with kpool_task_move(). */
 static inline bool kpool_task_is_pending_on(const struct kpool_task *task, u64 tag)
 {
-	u64 state = atomic64_read_acquire(&task->state);
-
-	return (state & ~KPOOL_STATE_DISABLED) == (tag | KPOOL_STATE_PENDING);
+	if ((kpool_task_state(task) & ~KPOOL_STATE_DISABLED) == (tag | KPOOL_STATE_PENDING))
+		return true;
+	/* Its last run may have ended under another shard's lock; pairs with kpool_task_move(). */
+	smp_acquire__after_ctrl_dep();
+	return false;
 }
 
 /* Why the shard @tag cannot claim a task in @state. -ESTALE: another of its pool has it. */

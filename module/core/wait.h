@@ -33,7 +33,8 @@ struct kpool_task_waiter {
 
 static inline bool kpool_wait_ended(struct kpool_waiter *waiter)
 {
-	return smp_load_acquire(&waiter->ended);	/* pairs with kpool_end_wait() */
+	/* Only a true answer needs the acquire, which pairs with kpool_end_wait(). */
+	return READ_ONCE(waiter->ended) && smp_load_acquire(&waiter->ended);
 }
 
 void kpool_end_wait(struct kpool_waiter *waiter);

@@ -52,7 +52,7 @@ ORDERINGS = [
     Ordering("task-claim", "core/task.h", "atomic64_try_cmpxchg_acquire("),
     Ordering("task-release", "core/task.h", "atomic64_fetch_sub("),
     Ordering("task-move", "core/task.h", "atomic64_try_cmpxchg(&task->state, &state, (state &"),
-    Ordering("task-is-pending", "core/task.h", "atomic64_read_acquire("),
+    Ordering("task-is-pending", "core/task.h", "smp_acquire__after_ctrl_dep()"),
     Ordering("task-disable", "core/task.h", "atomic64_try_cmpxchg(&task->state, &state, state +"),
     Ordering("task-enable", "core/task.h", "atomic64_try_cmpxchg(&task->state, &state, state -"),
     Ordering("pool-gone", "pool/lookup.c", "smp_acquire__after_ctrl_dep()"),
