@@ -75,7 +75,7 @@ static inline void kpool_backdate(struct kpool_task *task, u32 since, u32 since_
 
 static __always_inline bool kpool_worth_recording(enum kpool_timing timing, u32 ticks)
 {
-	return unlikely(timing || ticks >= KPOOL_SLOW_TICKS);
+	return unlikely(timing | ticks / KPOOL_SLOW_TICKS);
 }
 
 u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, s32 ns);

@@ -144,15 +144,20 @@ static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
 	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
 }
 
+static bool kpool_worker_may_find_task(struct kpool_worker *worker)
+{
+	const struct kpool_shard *shard = worker->context.shard;
+
+	return shard->queue.runnable || shard->staging_open || kpool_worker_is_called(worker);
+}
+
 /* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
 static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
-	const struct kpool_shard *shard = worker->context.shard;
 	unsigned long flags = read_thread_flags();
 
 	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
-	    ((flags & _TIF_SIGPENDING) || shard->queue.runnable || shard->staging_open ||
-	     kpool_worker_is_called(worker)))
+	    ((flags & _TIF_SIGPENDING) || kpool_worker_may_find_task(worker)))
 		return true;
 	return freezing(current) || kpool_attr_differs(&worker->attr);
 }

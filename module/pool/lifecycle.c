@@ -252,7 +252,8 @@ void kpool_abandon(struct kpool *pool)
  *
  * Blocked submitters get %-ESHUTDOWN too. Delayed tasks that are not due, and
  * periodic ones even if they are, end with %-ECANCELED. This does not wait for the
- * rest. If the pool has no thread and can start none for two seconds, they end so too.
+ * queued ones. Those are cancelled too if the pool has no thread, and can start none
+ * for two seconds.
  *
  * Context: Process context; may sleep. May call done and the terminated hook.
  */

@@ -15,7 +15,7 @@ enum kpool_policy {
 	KPOOL_ABORT,		/* refuse it with -EAGAIN */
 	KPOOL_CALLER_RUNS,	/* run it in the submitter */
 	KPOOL_DISCARD,		/* end it with -ENOBUFS */
-	KPOOL_DISCARD_OLDEST,	/* end the head of the queue with -ENOBUFS */
+	KPOOL_DISCARD_OLDEST,	/* end the oldest of the lowest priority with -ENOBUFS */
 	KPOOL_BLOCK,		/* wait for room, first come first served */
 };
 
