@@ -130,7 +130,10 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 	struct kpool *pool = shard->base->pool;
 	int err = 0;
 
-	if (pending && wait.one_run && (task->place == KPOOL_AT_RUN || task->place == KPOOL_AT_TIMER))
+	/* A deadline is for a later run; but after a shutdown, it is about to be ended. */
+	if (pending && wait.one_run &&
+	    (task->place == KPOOL_AT_RUN ||
+	     (task->place == KPOOL_AT_TIMER && kpool_state(pool) == KPOOL_RUNNING)))
 		pending = false;
 
 	if ((run && run->thread == current) || (pending && (ahead || kpool_caller_reaps(pool, task))))

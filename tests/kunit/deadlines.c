@@ -138,7 +138,27 @@ static void jiffies_become_a_time_that_is_always_valid(struct kunit *test)
 	KUNIT_EXPECT_LE(test, kpool_jiffies_to_ktime(MAX_SCHEDULE_TIMEOUT), KPOOL_MAX_DELAY);
 }
 
+static void a_flush_waits_for_a_deadline_that_a_shutdown_has_yet_to_end(struct kunit *test)
+{
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 2);
+	struct probe *first = new_probe(test, pool), *second = new_probe(test, pool);
+	struct call *shutdown, *flush;
+
+	first->held_in_done = true;
+	KUNIT_ASSERT_EQ(test, kpool_schedule(pool, &first->delayed, HOUR), 0);
+	KUNIT_ASSERT_EQ(test, kpool_schedule(pool, &second->delayed, 2 * HOUR), 0);
+	shutdown = new_call(do_shutdown_now, first);
+	AWAIT(test, first->dones);
+	flush = blocked_call(do_flush_delayed, second);
+
+	finish(first);
+	KUNIT_EXPECT_EQ(test, result_of(flush), 0);
+	EXPECT_DROPPED(second, -ECANCELED);
+	KUNIT_EXPECT_EQ(test, result_of(shutdown), 2);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_flush_waits_for_a_deadline_that_a_shutdown_has_yet_to_end),
 	KUNIT_CASE(unless_pending_keeps_the_first_deadline),
 	KUNIT_CASE(time_remains_only_before_the_deadline),
 	KUNIT_CASE(a_flush_runs_the_task_now_even_on_a_full_pool),
