@@ -8,7 +8,7 @@
 /*
  * A worker has one for life. But some callbacks run on whichever thread caused them: a task
  * in its submitter, the done of a dropped task, the reject and terminated hooks. That thread
- * enters an inline context, on its stack. Only the thread itself uses its contexts.
+ * enters an inline context, on its stack. Other threads use only ->run, and a worker's ->shard.
  */
 struct kpool_context {
 	struct kpool_run run;

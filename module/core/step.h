@@ -105,11 +105,12 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	typeof(base->hooks.before_execute) before = READ_ONCE(base->hooks.before_execute);
 	typeof(base->hooks.after_execute) after;
 	struct kpool_task *task = run->task;
+	bool wakes = timing && !kpool_shard_settled(shard);
 	struct kpool_callback callback;
 	int result;
 
 	kpool_shard_unlock(shard);
-	if (unlikely(timing) && kpool_peek(shard->queue.runnable))
+	if (unlikely(wakes))
 		run->ns = kpool_clock(timing);
 	kpool_callback_enter(&callback, base, run);
 	if (unlikely(before))

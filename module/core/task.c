@@ -44,9 +44,9 @@ EXPORT_SYMBOL_GPL(kpool_task_set_priority);
  * kpool_pending() - whether a task is accepted, on any pool, and has not begun
  * @task: the task
  *
- * A delayed task is pending while it waits, and a periodic one for its whole series.
- * As with work_pending(), to be sure that the coming run of any other task sees the
- * caller's writes, put smp_mb() between them and this call.
+ * A delayed task is pending while it waits. A periodic one, and one of an in-order or
+ * collecting group, is pending in its run too. For the rest, as with work_pending(),
+ * smp_mb() between the caller's writes and a true answer lets the coming run see them.
  *
  * Context: Any.
  * Return: What was so a moment ago.

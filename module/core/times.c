@@ -7,7 +7,7 @@
 #include "times.h"
 
 /*
- * Something took @ticks, and if it was timed @ns. Those last for 2 s, and may be just below 0
+ * Something took @ticks, and if it was timed @ns. Those last for 2 s, and may be below 0
  * between two CPUs. Returns its time.
  */
 u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, s32 ns)

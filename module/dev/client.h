@@ -44,7 +44,7 @@ struct kpool_op_entry {
 	u32 id;				/* I */
 	const struct kpool_op *op;	/* I */
 	u32 max_output;			/* I: a copy, which needs only RCU */
-	bool leaving;			/* set once; see kpool_req_launch() */
+	bool leaving;			/* set once; see kpool_req_check() */
 	struct percpu_ref users;
 	struct completion unused;
 };
@@ -104,8 +104,8 @@ struct kpool_req {
 	u64 cookie;			/* I */
 	u32 bytes;			/* I: its share of KPOOL_MAX_BYTES */
 	u32 size;			/* I: of its memory */
-	u32 op;				/* I: the operation's id */
-	u64 submitter_serial;		/* I: unlike ->submitter, valid in a spare */
+	u32 op;				/* I, with a large output: the operation's id */
+	u64 submitter_serial;		/* likewise; unlike ->submitter, valid in a spare */
 	bool cancelled;			/* C: its task is disabled; read without it too */
 	u8 index;			/* C: an enum kpool_index */
 	u8 payload[] __aligned(8);	/* output, then input */

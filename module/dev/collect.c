@@ -65,8 +65,8 @@ static int kpool_await_completed(struct kpool_client *client, unsigned int count
  * If there are @least completions, move to @taken as many as @args has room for.
  * -EAGAIN if there are not, and -EMSGSIZE if the first one's output does not fit.
  */
-static int kpool_take(struct kpool_client *client, const struct kpool_execute *args,
-		      unsigned int least, struct list_head *taken)
+static int kpool_take_posted(struct kpool_client *client, const struct kpool_execute *args,
+			     unsigned int least, struct list_head *taken)
 {
 	unsigned int count = 0;
 	struct kpool_req *req;
@@ -145,8 +145,8 @@ static int kpool_deliver(struct kpool_execute *args, struct list_head *taken)
 }
 
 /* The first @delivered of @taken are done with. The others go back, in their order. */
-static void kpool_settle(struct kpool_client *client, struct list_head *taken,
-			 unsigned int delivered)
+static void kpool_settle_taken(struct kpool_client *client, struct list_head *taken,
+			       unsigned int delivered)
 {
 	struct kpool_req *req = list_first_entry(taken, struct kpool_req, post);
 	LIST_HEAD(surplus);
@@ -190,12 +190,12 @@ int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args,
 		if (!kpool_has_completed(client, least))
 			wait_err = nonblock ? kpool_check_completed(client, least) :
 					      kpool_await_completed(client, least, deadline);
-		err = kpool_take(client, args, wait_err ? 0 : least, &taken);
+		err = kpool_take_posted(client, args, wait_err ? 0 : least, &taken);
 	} while (err == -EAGAIN);
 
 	if (!list_empty(&taken)) {
 		err = kpool_deliver(args, &taken);
-		kpool_settle(client, &taken, args->collected);
+		kpool_settle_taken(client, &taken, args->collected);
 	}
 	/* What it waited for may have come just after the signal or the timeout. */
 	return err ?: args->collected < least ? wait_err : 0;

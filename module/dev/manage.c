@@ -92,8 +92,7 @@ static int kpool_retune_for_user(struct kpool *pool, const struct kpool_config *
 {
 	struct kpool_config old;
 
-	/* A driver's code is written for its policy and its threads. */
-	if (kpool_is_drivers(pool) && (fields & (KPOOL_SET_POLICY | KPOOL_SET_LIMITS)))
+	if (kpool_is_drivers(pool) && (fields & KPOOL_SET_DRIVER_ONLY))
 		return -EACCES;
 
 	kpool_get_config(pool, &old);

@@ -5,7 +5,6 @@
 #include <linux/file.h>
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
-#include <linux/slab.h>
 
 #include "client.h"
 

@@ -9,7 +9,6 @@
 
 #include "../core/task.h"
 
-struct pid;
 
 /* Who made a pool, which decides what user space may do to it. */
 enum kpool_owner {

@@ -49,7 +49,7 @@ const struct kpool_setting kpool_settings[] = {
 	{}
 };
 
-/* For a row with a range. */
+/* Of no meaning for a pointer's row. */
 s64 kpool_setting_get(const struct kpool_setting *setting, const struct kpool_config *config)
 {
 	u32 value = *(const u32 *)((const void *)config + setting->offset);

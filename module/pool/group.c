@@ -108,6 +108,7 @@ static int kpool_group_check_runs(struct kpool_shard *shard, struct kpool_group 
  * using the caller's stack, so they are waited out. The rest count as cancelled.
  */
 static int kpool_group_write_off(struct kpool_shard *shard, struct kpool_group *group, long *timeout)
+	__must_hold(&shard->idle.queue.lock)
 {
 	int err;
 

@@ -114,6 +114,7 @@ struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *
  */
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run)
+	__must_hold(&shard->idle.queue.lock)
 {
 	struct kpool_group *group = run->group;
 	struct kpool_group_waiter cursor = {

@@ -125,7 +125,7 @@ EXPORT_SYMBOL_GPL(kpool_get_stats);
  *
  * Each wait or run that lasts for two timer ticks counts exactly once, to within a tick.
  * Of the faster ones, the first 8 of each tick are timed; of the rest one in 64 is, and
- * counts 64 times.
+ * counts 64 times. Times are as fine as the scheduler's clock.
  *
  * Context: Wherever wake_up() may be called.
  */

@@ -16,9 +16,11 @@ enum kpool_unit {
 	KPOOL_UNIT_PATH,
 };
 
-/* The settings of struct kpool_limits. Operators can change none of them on a driver's pool. */
+/* The settings of struct kpool_limits. */
 #define KPOOL_SET_LIMITS	(KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK | KPOOL_SET_CGROUP | \
 				 KPOOL_SET_GROUP | KPOOL_SET_TIME_LIMIT)
+/* A driver's code is written for its policy and its threads, so operators can change neither. */
+#define KPOOL_SET_DRIVER_ONLY	(KPOOL_SET_POLICY | KPOOL_SET_LIMITS)
 
 /* A member of struct kpool_config, or one bit of it. */
 struct kpool_setting {

@@ -38,7 +38,7 @@ int kpool_emit_counters(const struct kpool_stats *stats, char *buf, int at)
 }
 
 /* A file that shows the buckets, or the total, of one of the two histograms. */
-struct kpool_latency {
+struct kpool_latency_file {
 	struct device_attribute attr;
 	bool run, total;
 };
@@ -50,7 +50,7 @@ struct kpool_histograms {
 static int kpool_emit_histogram(struct attribute *attr, const struct kpool_histograms *both,
 				char *buf, int at)
 {
-	const struct kpool_latency *file = container_of(attr, struct kpool_latency, attr.attr);
+	const struct kpool_latency_file *file = container_of(attr, struct kpool_latency_file, attr.attr);
 	const struct kpool_histogram *histogram = file->run ? &both->run : &both->wait;
 	int i;
 
@@ -71,7 +71,7 @@ static ssize_t kpool_latency_show(struct device *dev, struct device_attribute *a
 }
 
 #define KPOOL_LATENCY(name, ...)					\
-	(&(&(struct kpool_latency){					\
+	(&(&(struct kpool_latency_file){				\
 		.attr = __ATTR(name, 0444, kpool_latency_show, NULL),	\
 		__VA_ARGS__						\
 	})->attr.attr)

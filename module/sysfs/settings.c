@@ -163,7 +163,7 @@ static bool kpool_setting_writable(const struct kpool_setting *setting, struct k
 		return false;
 	return kpool_owner(pool) == KPOOL_OWNER_USER ||
 	       ((kpool_fixed_flags(pool) & KPOOL_TUNABLE) &&
-		!(setting->field & (KPOOL_SET_POLICY | KPOOL_SET_LIMITS)));
+		!(setting->field & KPOOL_SET_DRIVER_ONLY));
 }
 
 /* @text is as it was written, and @count bytes long. */
