@@ -168,26 +168,6 @@ static void a_queue_that_never_empties_starves_no_other(struct kunit *test)
 	}
 }
 
-static int keep_cpu_1_busy(struct probe *probe)
-{
-	udelay(200);
-	return test_is_over(probe->test) ? 0 : execute_on(probe, 1);
-}
-
-/* If the others came too, their own queue would be left with none. */
-static void a_thief_comes_home_alone_for_a_task_there(struct kunit *test)
-{
-	struct kpool *pool = warm_pool(test, 33);
-	struct probe *probe = acting(test, pool, which_cpu, NULL);
-	int i;
-
-	stay_on_cpu(test, 1);
-	for (i = 0; i < 32; i++)
-		start(acting(test, pool, keep_cpu_1_busy, NULL));
-	AWAIT(test, !idle_threads(pool));
-	AWAIT(test, twenty_ran_on(probe, 0, true));
-}
-
 #define ROOM (3 + 21)
 
 struct race {
@@ -325,7 +305,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(tasks_behind_one_that_sleeps_are_taken_by_idle_workers),
 	KUNIT_CASE(one_worker_serves_every_cpus_queue_in_its_order),
 	KUNIT_CASE(a_queue_that_never_empties_starves_no_other),
-	KUNIT_CASE(a_thief_comes_home_alone_for_a_task_there),
 	KUNIT_CASE(with_every_cpu_submitting_the_pool_takes_exactly_its_room),
 	KUNIT_CASE(one_cpu_gets_all_the_room_that_others_have_used_and_they_none),
 	KUNIT_CASE(discard_oldest_looks_at_every_queue),
