@@ -55,7 +55,8 @@ def first_failure(arguments: Sequence[str], log: Path) -> str | None:
     flavour, failure = "host", None
     with log.open("a") as kept, \
             subprocess.Popen([COPY / "tests/run", "-v", *arguments], text=True, errors="replace",
-                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True) as run:
+                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
+                             env=os.environ | {"KCFLAGS": "-Wno-error"}) as run:
         assert run.stdout
         try:
             for line in run.stdout:

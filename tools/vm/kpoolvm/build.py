@@ -15,6 +15,8 @@ PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".cmd", ".d", ".order", ".symvers", "
 MAKE = ("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", JOBS, "--no-print-directory")
 # No debug information, and the frame limit of any 64-bit kernel rather than tinyconfig's.
 QUICK = ("CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "CONFIG_FRAME_WARN=2048")
+# Any warning is an error, so what is up to date had none. The lint runs kernel-doc by itself.
+STRICT = ("W=1", "cmd_checkdoc=", f"KCFLAGS=-Werror {os.environ.get('KCFLAGS', '')}")
 # What a guest of another architecture can run: their programs need no library but libc.
 PORTABLE_PARTS = ("tests/conformance", "tests/kunit")
 
@@ -58,9 +60,9 @@ def modules(kernel: kernels.Kernel, tree: Path, parts: Sequence[str], variables:
             debug_info: bool = False) -> list[Path]:
     with locked(tree):
         mirror_sources(tree)
-        make("-C", kernel.kdir, f"ARCH={kernel.arch}", f"M={tree}", extra_modules(parts), *QUICK,
+        make("-C", kernel.kdir, f"ARCH={kernel.arch}", f"M={tree}", extra_modules(parts), *QUICK, *STRICT,
              f"CFLAGS_MODULE={'-g' if debug_info else ''}", *variables, "modules", wrapper=kernel.wrapper)
-    return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
+        return [(tree / name).with_suffix(".ko") for name in (tree / "modules.order").read_text().split()]
 
 
 def programs(parts: Sequence[str], goal: str = "guest-files", variables: Sequence[str] = ()) -> dict[str, list[str]]:

@@ -20,9 +20,9 @@ NATIVE_PATCH = VM / "uml.patch"
 
 # Flavours built from source, and their fragments in configs/.
 BUILT = {
-    "debug": ["boot", "test", "sanitize", "preempt"],
-    "kcsan": ["boot", "test", "preempt", "kcsan"],
-    "rt": ["boot", "test", "sanitize", "rt"],
+    "debug": ["boot", "lean", "test", "sanitize", "preempt"],
+    "kcsan": ["boot", "lean", "test", "preempt", "kcsan"],
+    "rt": ["boot", "lean", "test", "sanitize", "rt"],
     "minimal": ["boot"],
 }
 # Debian 12's own kernels, and the metapackages that name their headers.
@@ -108,7 +108,7 @@ def native() -> Kernel:
 
     changes = NATIVE_PATCH.read_text().partition("\n--- ")[2]
     patched = f"{NATIVE_SOURCE_PACKAGE}-{digest(changes)}"
-    release, kdir = compiled(f"native-{patched}", "um", lambda: cached(patched, fetch), ["native"])
+    release, kdir = compiled(f"native-{patched}", "um", lambda: cached(patched, fetch), ["lean", "native"])
     return Kernel("native", release, kdir / "linux", kdir, arch="um")
 
 
