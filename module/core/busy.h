@@ -62,6 +62,11 @@ static inline struct hlist_head *kpool_busy_bucket(struct kpool_busy *busy, cons
 	return &busy->buckets[hash_ptr(task, busy->bits)];
 }
 
+/* A break leaves only the bucket. */
+#define kpool_for_each_run(run, busy)					\
+	for (unsigned int __i = 0; __i < BIT((busy)->bits); __i++)	\
+		hlist_for_each_entry(run, &(busy)->buckets[__i], node)
+
 /* The memory of a running task may hold another by now, which its function tells apart. */
 static __always_inline struct kpool_run *kpool_busy_find(struct kpool_busy *busy,
 							 const struct kpool_task *task)

@@ -19,16 +19,23 @@ static int kpool_flusher_covers(const void *epoch, const struct rb_node *rb)
 	return (s32)(*(const u32 *)epoch - kpool_as_flusher(rb)->epoch) > 0;
 }
 
-static void kpool_count_locked(struct kpool_flushers *flushers, u32 epoch, int change)
+/* In order: those that have nothing left to wait for, or @all. */
+static void kpool_end_flushes(struct kpool_flushers *flushers, bool all)
 {
-	struct rb_node *rb = rb_find_first(&epoch, &flushers->tree.rb_root, kpool_flusher_covers);
 	struct kpool_flusher *flusher;
 
-	*(rb ? &kpool_as_flusher(rb)->left : &flushers->inherited) += change;
-	while ((flusher = kpool_as_flusher(rb_first_cached(&flushers->tree))) && !flusher->left) {
+	while ((flusher = kpool_as_flusher(rb_first_cached(&flushers->tree))) && (all || !flusher->left)) {
 		rb_erase_cached(&flusher->rb, &flushers->tree);
 		kpool_end_wait(&flusher->waiter);
 	}
+}
+
+static void kpool_count_locked(struct kpool_flushers *flushers, u32 epoch, int change)
+{
+	struct rb_node *rb = rb_find_first(&epoch, &flushers->tree.rb_root, kpool_flusher_covers);
+
+	*(rb ? &kpool_as_flusher(rb)->left : &flushers->inherited) += change;
+	kpool_end_flushes(flushers, false);
 }
 
 /* A closed @epoch has more submits to wait for, or fewer. */
@@ -95,12 +102,7 @@ bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *
 /* A leaked pool has terminated, and their submits will never end. With IRQs off. */
 void kpool_flushers_end_all(struct kpool_flushers *flushers)
 {
-	struct kpool_flusher *flusher;
-
 	spin_lock(&flushers->lock);
-	while ((flusher = kpool_as_flusher(rb_first_cached(&flushers->tree)))) {
-		rb_erase_cached(&flusher->rb, &flushers->tree);
-		kpool_end_wait(&flusher->waiter);
-	}
+	kpool_end_flushes(flushers, true);
 	spin_unlock(&flushers->lock);
 }

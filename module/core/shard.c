@@ -245,7 +245,6 @@ void kpool_shard_check(struct kpool_shard *shard)
 void kpool_shard_abandon(struct kpool_shard *shard)
 {
 	struct kpool_run *run;
-	unsigned int i;
 
 	shard->credit.open = false;
 	shard->abandoned = true;
@@ -254,7 +253,6 @@ void kpool_shard_abandon(struct kpool_shard *shard)
 	kpool_queue_init(&shard->queue);
 	kpool_queue_stop(&shard->queue);
 	kpool_end_all_task_waits(&shard->waiters);
-	for (i = 0; i < BIT(shard->busy.bits); i++)
-		hlist_for_each_entry(run, &shard->busy.buckets[i], node)
-			kpool_run_abandon(run);
+	kpool_for_each_run(run, &shard->busy)
+		kpool_run_abandon(run);
 }

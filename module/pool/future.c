@@ -147,6 +147,19 @@ static void kpool_poll_set(const struct kpool_set_waiter *set, long *timeout)
 			kpool_future_resolve(&set->futures[i]->task, -ECANCELED);
 }
 
+static int kpool_sleep_once(const struct kpool_set_waiter *set, unsigned int state, long *timeout)
+{
+	if (signal_pending_state(state, current))
+		return -EINTR;
+	if (*timeout <= 0)
+		return -ETIMEDOUT;
+	if (unlikely(kpool_caller_is_abandoned()))
+		kpool_poll_set(set, timeout);
+	else
+		*timeout = schedule_timeout(*timeout);
+	return 0;
+}
+
 /* The index of the first that is done, or an error. Leaves the time that remains in *@timeout. */
 static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state, long *timeout)
 {
@@ -161,14 +174,8 @@ static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state,
 			init_waitqueue_func_entry(&set->wait, kpool_wake_set);
 			set->wait.private = current;
 			add_wait_queue(&kpool_crowd, &set->wait);
-		} else if (ret == -EAGAIN && signal_pending_state(state, current)) {
-			ret = -EINTR;
-		} else if (ret == -EAGAIN && *timeout <= 0) {
-			ret = -ETIMEDOUT;
-		} else if (ret == -EAGAIN && unlikely(kpool_caller_is_abandoned())) {
-			kpool_poll_set(set, timeout);
 		} else if (ret == -EAGAIN) {
-			*timeout = schedule_timeout(*timeout);
+			ret = kpool_sleep_once(set, state, timeout) ?: ret;
 		}
 	} while (ret == -EAGAIN || ret == -EBUSY);
 	__set_current_state(TASK_RUNNING);

@@ -89,16 +89,14 @@ static int kpool_prepare_group_wait(struct kpool_group *group, long timeout)
 static int kpool_group_check_runs(struct kpool_shard *shard, struct kpool_group *group)
 {
 	struct kpool_run *run;
-	unsigned int i;
 	int err = 0;
 
-	for (i = 0; i < BIT(shard->busy.bits); i++) {
-		hlist_for_each_entry(run, &shard->busy.buckets[i], node) {
-			if (run->group == group && run->thread == current)
-				return -EDEADLK;
-			if (run->group == group)
-				err = -EBUSY;
-		}
+	kpool_for_each_run(run, &shard->busy) {
+		if (run->group != group)
+			continue;
+		if (run->thread == current)
+			return -EDEADLK;
+		err = -EBUSY;
 	}
 	return err;
 }
