@@ -4,6 +4,7 @@
 #define KPOOL_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/sched.h>
 #include <linux/timer.h>
 #include <linux/version.h>
 
@@ -39,5 +40,18 @@ static inline void kpool_hrtimer_setup_on_stack(struct hrtimer *timer,
 #else
 #define platform_remove remove
 #endif
+
+/* Until 6.5 a change of policy could wait for the cpusets' lock, and so for reclaim. */
+#define KPOOL_POLICY_CHANGE_IS_SAFE	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0))
+
+/* The time slice that the caller has asked for, or 0. */
+static inline u64 kpool_own_slice(void)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+	if (READ_ONCE(current->se.custom_slice))
+		return READ_ONCE(current->se.slice);
+#endif
+	return 0;
+}
 
 #endif /* KPOOL_COMPAT_H */

@@ -5,7 +5,11 @@
 #include <linux/sched/prio.h>
 #include <uapi/linux/sched/types.h>
 
+#include "../compat.h"
 #include "attr.h"
+
+/* Below the default of any machine, which is all that it takes to preempt. */
+#define KPOOL_PROMPT_SLICE_NS	(500 * NSEC_PER_USEC)
 
 /* Neither nohz_full nor isolcpus: where kernel threads belong. */
 static struct cpumask kpool_housekeeping;
@@ -78,13 +82,15 @@ void kpool_attrs_set(struct kpool_attrs *attrs, const struct kpool_config *confi
 	kpool_attrs_follow_hotplug(attrs);
 }
 
-static void kpool_set_priority(const struct kpool_attr *attr, struct task_struct *thread)
+static void kpool_set_priority(const struct kpool_attr *attr, struct task_struct *thread, bool polite)
 {
+	unsigned int policy = READ_ONCE(attr->policy);
 	int prio = READ_ONCE(attr->prio);
 	struct sched_attr sched = {
-		.sched_policy = READ_ONCE(attr->policy),
+		.sched_policy = polite && policy == SCHED_NORMAL ? SCHED_BATCH : policy,
 		.sched_priority = prio < MAX_RT_PRIO ? MAX_RT_PRIO - 1 - prio : 0,
 		.sched_nice = prio < MAX_RT_PRIO ? 0 : PRIO_TO_NICE(prio),
+		.sched_runtime = READ_ONCE(attr->slice) ?: READ_ONCE(attr->prompt) * KPOOL_PROMPT_SLICE_NS,
 	};
 
 	sched_setattr_nocheck(thread, &sched);
@@ -123,7 +129,7 @@ void kpool_attr_apply(struct kpool_attrs *attrs, struct kpool_attr *attr,
 	spin_unlock(&attrs->lock);
 
 	if (fields & KPOOL_SET_PRIORITY)
-		kpool_set_priority(attr, thread);
+		kpool_set_priority(attr, thread, false);
 	if (fields & KPOOL_SET_CPUMASK)
 		kpool_set_cpus(attr, thread);
 }
@@ -137,12 +143,20 @@ void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu)
 	spin_unlock(&attrs->lock);
 }
 
+/* For the calling worker's sleep; see manners.h. If this undoes a retune, the next check sees it. */
+void kpool_attr_set_manners(struct kpool_attr *attr, bool polite, bool prompt)
+{
+	WRITE_ONCE(attr->prompt, prompt);
+	kpool_set_priority(attr, current, polite);
+}
+
 /* The calling worker is to stay as it is now. */
 void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
 {
 	spin_lock(&attrs->lock);
 	WRITE_ONCE(attr->policy, kpool_hint(current->policy));
 	WRITE_ONCE(attr->prio, kpool_hint(current->normal_prio));
+	WRITE_ONCE(attr->slice, kpool_own_slice());
 	attr->memalloc = current->flags & KPOOL_MEMALLOC_FLAGS;
 	kpool_copy_mask(attr->cpus, &current->cpus_mask);
 	spin_unlock(&attrs->lock);
@@ -175,8 +189,8 @@ void kpool_attr_restore(struct kpool_attrs *attrs, struct kpool_attr *attr)
 	current->flags = (current->flags & ~KPOOL_MEMALLOC_FLAGS) | attr->memalloc;
 	kpool_follow_cpuset(attrs, attr);
 	/* The first may undo a retune that came meanwhile. */
-	for (tries = 0; tries < 2 && kpool_attr_differs(attr); tries++) {
-		kpool_set_priority(attr, current);
+	for (tries = 0; tries < 2 && kpool_attr_differs(attr, current); tries++) {
+		kpool_set_priority(attr, current, false);
 		kpool_set_cpus(attr, current);
 		if (attrs->movable)
 			kpool_follow_cpuset(attrs, attr);

@@ -34,6 +34,8 @@ struct kpool_attr {
 	unsigned int policy;
 	int prio;			/* as task_struct.normal_prio */
 	unsigned int memalloc;
+	u32 slice;			/* that worker_start has asked for, or 0 */
+	bool prompt;			/* see manners.h */
 	int cpu;			/* that it is pinned to while that is usable, or -1 */
 	cpumask_var_t cpus;
 };
@@ -54,11 +56,12 @@ static __always_inline bool kpool_same_cpus(const struct cpumask *a, const struc
 	return !odd;
 }
 
-static __always_inline bool kpool_attr_differs(const struct kpool_attr *attr)
+static __always_inline bool kpool_attr_differs(const struct kpool_attr *attr,
+					       const struct task_struct *thread)
 {
-	return kpool_hint((current->normal_prio ^ attr->prio) | (current->policy ^ attr->policy) |
-			 ((current->flags & KPOOL_MEMALLOC_FLAGS) ^ attr->memalloc)) ||
-	       !kpool_hint(kpool_same_cpus(&current->cpus_mask, attr->cpus));
+	return kpool_hint((thread->normal_prio ^ attr->prio) | (thread->policy ^ attr->policy) |
+			 ((thread->flags & KPOOL_MEMALLOC_FLAGS) ^ attr->memalloc)) ||
+	       !kpool_hint(kpool_same_cpus(&thread->cpus_mask, attr->cpus));
 }
 
 void kpool_find_housekeeping(void);
@@ -71,6 +74,7 @@ void kpool_attrs_follow_hotplug(struct kpool_attrs *attrs);
 void kpool_attr_apply(struct kpool_attrs *attrs, struct kpool_attr *attr,
 		      struct task_struct *thread, unsigned int fields);
 void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu);
+void kpool_attr_set_manners(struct kpool_attr *attr, bool polite, bool prompt);
 void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr);
 void kpool_attr_restore(struct kpool_attrs *attrs, struct kpool_attr *attr);
 

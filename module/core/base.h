@@ -25,6 +25,8 @@ struct kpool_ops {
 	void (*rebalance)(struct kpool_base *base);
 	/* Under the shard's lock: its ->help has changed. Returns whether to send for a thief. */
 	bool (*want_help)(struct kpool_shard *shard);
+	/* Under the lock of a shard that has a task: kpool_shard_check() is due soon. */
+	void (*watch)(struct kpool_base *base);
 	/* Under RCU alone. If it returns true, a worker will end that search. */
 	bool (*send_thief)(struct kpool_shard *shard, u32 search);
 	/* Another shard for an idle worker to serve, and for a busy one; or NULL. No lock needed. */

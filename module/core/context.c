@@ -38,7 +38,7 @@ int kpool_context_thread(void *data)
 
 struct kpool_context *kpool_current_worker(void)
 {
-	if (!in_task() || !(current->flags & PF_KTHREAD) ||
+	if (!(current->flags & PF_KTHREAD) || !in_task() ||
 	    kthread_func(current) != kpool_context_thread)
 		return NULL;
 	return kthread_data(current);

@@ -90,7 +90,7 @@ bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *
 	bool waiting;
 
 	spin_lock_irq(&flushers->lock);
-	waiting = !flusher->waiter.ended;
+	waiting = !kpool_wait_ended(&flusher->waiter);
 	if (waiting) {
 		rb_erase_cached(&flusher->rb, &flushers->tree);
 		kpool_count_locked(flushers, flusher->epoch, flusher->left);

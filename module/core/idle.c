@@ -8,8 +8,6 @@
 
 /* So many of the first sleepers are asked where they last ran. */
 #define KPOOL_NEARBY_SLEEPERS	4
-/* For so many sleeps in second place, a wake-up to a single task is remembered. */
-#define KPOOL_SINGLES_MEMORY	64
 /* A worker that has not come after this long is not counted on any more. */
 #define KPOOL_SEARCH_TIMEOUT	DIV_ROUND_UP(HZ, 100)
 
@@ -18,23 +16,14 @@ void kpool_idle_init(struct kpool_idle *idle)
 	init_waitqueue_head(&idle->queue);
 }
 
-/*
- * The scheduler owes time to a worker that has @waited for its CPU. Woken first, it would
- * preempt its submitter for each task of a stream, and no batch could gather. So while workers
- * have been waking to single tasks, it goes second.
- */
-void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited)
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
-	struct list_head *after = &idle->queue.head;
-
-	if (waited && idle->singles) {
-		idle->singles--;
-		after = after->next;
-	}
-	WRITE_ONCE(sleeper->woken, false);
+	sleeper->woken = false;
+	sleeper->cpu = raw_smp_processor_id();
 	sleeper->sent_to = NULL;
-	list_add(&sleeper->wait.entry, after);
-	WRITE_ONCE(idle->sleeping, idle->sleeping + 1);
+	list_add(&sleeper->wait.entry, &idle->queue.head);
+	/* Ordered before its look for a shard that asks for help; pairs with kpool_want_help(). */
+	xchg(&idle->sleeping, idle->sleeping + 1);
 }
 
 static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
@@ -42,14 +31,12 @@ static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleep
 	__remove_wait_queue(&idle->queue, &sleeper->wait);
 	WRITE_ONCE(idle->sleeping, idle->sleeping - 1);
 	sleeper->search = kpool_search_begin(idle);
-	WRITE_ONCE(sleeper->woken, true);
+	sleeper->woken = true;
 }
 
-/* The sleeper is up, whether or not it was woken, and finds so many @tasks. */
-void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, unsigned int tasks)
+/* The sleeper is up, whether or not it was woken. */
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
-	if (tasks == 1)
-		idle->singles = KPOOL_SINGLES_MEMORY;
 	if (unlikely(!sleeper->woken))
 		kpool_idle_take(idle, sleeper);
 	kpool_search_end(idle, sleeper->search);
@@ -59,7 +46,7 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, un
 /*
  * The first sleeper is to search; or with many wakers, one that last ran on this CPU. The
  * caller passes its thread to kpool_idle_wake() after the unlock, so that it does not run
- * into the lock. By then it may have seen ->woken, run the task and gone, and the pool
+ * into the lock. By then it may have woken anyway, run the task and gone, and the pool
  * with it: RCU must keep its task_struct, and a stray wake-up harms no sleeper.
  */
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
@@ -77,7 +64,7 @@ struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 	list_for_each_entry(sleeper, &idle->queue.head, wait.entry) {
 		if (!kpool_idle_many_wakers(idle) || asked++ == KPOOL_NEARBY_SLEEPERS)
 			break;
-		if (task_cpu(sleeper->wait.private) == cpu) {
+		if (sleeper->cpu == cpu) {
 			chosen = sleeper;
 			break;
 		}

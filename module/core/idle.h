@@ -13,7 +13,8 @@ struct kpool_shard;
 /* A worker, as the wait queue sees it. */
 struct kpool_sleeper {
 	struct wait_queue_entry wait;
-	bool woken;			/* taken off the queue; read without the lock */
+	bool woken;			/* taken off the queue */
+	s16 cpu;			/* where it went to sleep */
 	u32 search;			/* then: its ticket for kpool_search_end() */
 	struct kpool_shard *sent_to;	/* and NULL, or another shard that it searches for */
 	u32 sent_search;
@@ -23,6 +24,7 @@ struct kpool_idle {
 	unsigned int residents;		/* workers whose home this is */
 	unsigned int away;		/* of those, the ones that serve another shard */
 	u32 waiting_since;		/* jiffies; kpool_idle_check()'s */
+	u32 declined_at;		/* local_clock(); a thief found this CPU busy */
 	u32 generation;			/* rises when the searchers are written off */
 
 	/* Written for each task. */
@@ -32,7 +34,6 @@ struct kpool_idle {
 	s16 search_cpu;			/* that woke the last one; -1 if none did */
 	s16 waker_cpu;			/* that last woke one */
 	u8 wakers;			/* rises while that keeps changing */
-	u8 singles;			/* see kpool_idle_enter() */
 	bool arrived;			/* a searcher has, since kpool_idle_check() */
 	bool stuck;			/* written off, and none has come since */
 };
@@ -80,8 +81,8 @@ static inline bool kpool_idle_many_wakers(const struct kpool_idle *idle)
 }
 
 void kpool_idle_init(struct kpool_idle *idle);
-void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper, bool waited);
-void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper, unsigned int tasks);
+void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
+void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper);
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle);
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);
 void kpool_idle_wake_oldest(struct kpool_idle *idle);

@@ -124,6 +124,16 @@ static bool kpool_searcher_lags(const struct kpool_shard *shard)
 	       !single_task_running() && kpool_current_worker();
 }
 
+/* Whether one wake-up will do all that there is to do, since this CPU is free for the worker. */
+static bool kpool_wake_is_sure(const struct kpool_shard *shard)
+{
+	int cpu = raw_smp_processor_id();
+
+	return kpool_shard_tasks(shard) == 1 && shard->idle.sleeping &&
+	       (shard->cpu < 0 || shard->cpu == cpu) && kpool_cpu_usable(&shard->base->attrs, cpu) &&
+	       (is_idle_task(current) || (kpool_may_spin() && single_task_running()));
+}
+
 /* Once the lock is dropped, the task may be done and the pool destroyed. RCU keeps its memory. */
 void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	__releases(&shard->idle.queue.lock)
@@ -137,6 +147,8 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	/* With work there will be a searcher or a call for help, which lets it stay open. */
 	if (shard->staging_open && !kpool_queue_has_work(&shard->queue))
 		kpool_shard_fetch(shard, false);
+	if (unlikely(shard->unwatched) && shard->queue.runnable && !kpool_wake_is_sure(shard))
+		kpool_shard_need_watch(shard);
 
 	rcu_read_lock();
 	while (unlikely(kpool_ask_for_help(shard))) {
@@ -153,6 +165,9 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	    (!idle->searching || kpool_shard_lacks_own_searcher(shard) || kpool_searcher_lags(shard)))
 		thread = kpool_idle_pick(idle)->wait.private;
 	here = kpool_idle_many_wakers(idle);
+	/* An interrupt's handler may be a real-time thread. */
+	if (thread && !here && (!in_task() || !kpool_may_spin()))
+		shard->manners.irq_woke_at = jiffies;
 	__kpool_shard_unlock(shard);
 	if (thread)
 		kpool_idle_wake(thread, here);
@@ -224,8 +239,11 @@ void kpool_shard_ask_again(struct kpool_shard *shard)
 	shard->base->ops->want_help(shard);
 }
 
-/* Called every few ticks, to find what no event tells: that a thread does not come. */
-void kpool_shard_check(struct kpool_shard *shard)
+/*
+ * Called every few ticks, to find what no event tells: that a thread does not come. Returns
+ * whether the next call is due as soon. If not, the shard will say when it is.
+ */
+bool kpool_shard_check(struct kpool_shard *shard)
 {
 	bool has_work = kpool_queue_has_work(&shard->queue);
 	u32 age = 0;
@@ -239,6 +257,8 @@ void kpool_shard_check(struct kpool_shard *shard)
 		kpool_shard_learn(shard, KPOOL_STEAL_NS);
 	}
 	kpool_shard_ask_again(shard);
+	shard->unwatched = !shard->epochs.outstanding;
+	return !shard->unwatched;
 }
 
 /* Forget every task that has not begun, without touching one, and begin no more. */

@@ -39,6 +39,14 @@ struct kpool_outcomes {
 	u64 completed, failed, discarded, cancelled, caller_ran;
 };
 
+/* What manners.c has learnt. */
+struct kpool_manners {
+	struct kpool_spin trials;	/* how polite sleeps have fared */
+	u32 irq_woke_at;		/* jiffies; when an interrupt last woke a worker */
+	u8 polite_left;			/* sleeps; renewed by a wake-up to a single task */
+	u8 streak;			/* of wake-ups to a single task */
+};
+
 struct kpool_shard {
 	/* Each task writes to these. */
 	struct kpool_idle idle;
@@ -49,6 +57,7 @@ struct kpool_shard {
 	bool staging_open;
 	bool abandoned;			/* its lists are forgotten */
 	bool overdue;			/* a task has waited for some ticks; a hint, under no lock */
+	bool unwatched;			/* the pool looks only seldom, until it is asked to */
 	u8 help;			/* as last told to the pool; read without the lock too */
 	struct kpool_epochs epochs;
 	struct rb_root waiters;		/* for pending tasks */
@@ -60,6 +69,7 @@ struct kpool_shard {
 	unsigned int peak_queued;
 	unsigned int steal_at;		/* so many tasks are work for another CPU */
 	u32 run_ns;			/* what a task has been taking lately */
+	struct kpool_manners manners;
 	struct kpool_busy busy;
 	struct kpool_times wait_times, run_times;
 
@@ -70,7 +80,8 @@ struct kpool_shard {
 
 	/* The submitters' cache line. */
 	struct kpool_staging staging ____cacheline_aligned_in_smp;
-	struct kpool_spin wait_spin;
+	struct kpool_spin begin_spin;	/* for a task to begin */
+	struct kpool_spin wait_spin;	/* for any wait to end */
 };
 
 #define kpool_assert_locked(shard)	lockdep_assert_held(&(shard)->idle.queue.lock)
@@ -120,8 +131,7 @@ static __always_inline void kpool_shard_lock_to_work(struct kpool_shard *shard)
 {
 	/* Only where there is a backlog for the holder to get through meanwhile. */
 	if (unlikely(spin_is_locked(&shard->idle.queue.lock)) && kpool_shard_may_spin(shard) &&
-	    !(kpool_peek(shard->idle.wakers) >= KPOOL_WAKERS_MANY &&
-	      kpool_peek(shard->queue.runnable) <= num_online_cpus()))
+	    kpool_peek(shard->queue.runnable) > num_online_cpus())
 		kpool_hold_back(&shard->idle.queue.lock);
 	__kpool_shard_lock(shard);
 }
@@ -161,6 +171,19 @@ static __always_inline bool kpool_shard_lacks_own_searcher(const struct kpool_sh
 	return kpool_idle_many_wakers(idle) && shard->cpu < 0 && idle->search_cpu >= 0 &&
 	       idle->search_cpu != raw_smp_processor_id() && idle->searching < shard->queue.runnable &&
 	       shard->queue.runnable <= num_online_cpus();
+}
+
+/*
+ * The same, as a worker sees it whose CPU has other work: another CPU's searcher is coming
+ * for each task. Taking one would send its end, and whoever waits for that, across CPUs.
+ */
+static __always_inline bool kpool_shard_is_spoken_for(const struct kpool_shard *shard)
+{
+	const struct kpool_idle *idle = &shard->idle;
+
+	return unlikely(kpool_idle_many_wakers(idle)) && shard->cpu < 0 && !shard->staging_open &&
+	       shard->queue.runnable && shard->queue.runnable <= idle->searching && idle->search_cpu >= 0 &&
+	       idle->search_cpu != raw_smp_processor_id() && !single_task_running();
 }
 
 static __always_inline void kpool_shard_unlock_after_submit(struct kpool_shard *shard)
@@ -225,13 +248,25 @@ static inline unsigned int kpool_shard_set_aside(const struct kpool_shard *shard
 	return shard->queue.following + shard->queue.held - shard->queue.ended;
 }
 
+/* It has a task that may come to wait for a thread. */
+static inline void kpool_shard_need_watch(struct kpool_shard *shard)
+{
+	if (shard->unwatched) {
+		shard->unwatched = false;
+		shard->base->ops->watch(shard->base);
+	}
+}
+
 static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
 {
 	unsigned int tasks = kpool_shard_tasks(shard);
 	unsigned int queued = tasks - min(tasks, shard->credit.slots) + kpool_shard_set_aside(shard);
 
-	if (unlikely(tasks > shard->peak_tasks))
+	if (unlikely(tasks > shard->peak_tasks)) {
 		shard->peak_tasks = tasks;
+		if (tasks > 1)
+			kpool_shard_need_watch(shard);
+	}
 	if (unlikely(queued > shard->peak_queued))
 		shard->peak_queued = queued;
 }
@@ -287,7 +322,7 @@ void kpool_shard_cap_peak(struct kpool_shard *shard, unsigned int most);	/* take
 void kpool_shard_grant(struct kpool_shard *shard, const struct kpool_credit *credit);
 void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns);
 void kpool_shard_ask_again(struct kpool_shard *shard);
-void kpool_shard_check(struct kpool_shard *shard);
+bool kpool_shard_check(struct kpool_shard *shard);
 void kpool_shard_abandon(struct kpool_shard *shard);
 
 #endif /* KPOOL_SHARD_H */

@@ -70,16 +70,19 @@ static inline bool kpool_spin_is_hopeless(struct kpool_spin *spin)
 	return true;
 }
 
-static inline bool kpool_spin_worthwhile(struct kpool_spin *spin)
+static inline bool kpool_spin_skips(struct kpool_spin *spin)
 {
 	unsigned int skip = READ_ONCE(spin->skip);
 
-	if (skip) {
+	if (skip)
 		WRITE_ONCE(spin->skip, skip - 1);
-		return false;
-	}
-	return kpool_may_spin() && num_online_cpus() > 1 && kpool_cpu_is_spare() &&
-	       !(READ_ONCE(spin->missed_at) && kpool_spin_is_hopeless(spin));
+	return skip;
+}
+
+static inline bool kpool_spin_worthwhile(struct kpool_spin *spin)
+{
+	return !kpool_spin_skips(spin) && kpool_may_spin() && num_online_cpus() > 1 &&
+	       kpool_cpu_is_spare() && !(READ_ONCE(spin->missed_at) && kpool_spin_is_hopeless(spin));
 }
 
 static inline bool kpool_spin_goes_on(struct kpool_spin *spin, u64 start)

@@ -125,7 +125,7 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 
 	/* Interrupts are sent under the lock and only to the body, so none comes after this. */
 	kpool_run_change(run, 0, KPOOL_RUN_BODY | KPOOL_RUN_INTERRUPTED);
-	if (unlikely(task_sigpending(current)) && run->on_worker)
+	if (unlikely(task_sigpending(run->thread)) && run->on_worker)
 		flush_signals(current);
 
 	after = READ_ONCE(base->hooks.after_execute);

@@ -22,8 +22,8 @@ void kpool_end_wait(struct kpool_waiter *waiter)
 	 * Pairs with kpool_wait_ended(): the waiter then sees all that the task did,
 	 * and we are done with its stack.
 	 */
-	smp_store_release(&waiter->ended, true);
-	wake_up_process(thread);
+	if (atomic_xchg(&waiter->state, KPOOL_WAITER_ENDED) & KPOOL_WAITER_ASLEEP)
+		wake_up_process(thread);
 }
 
 /*
@@ -38,8 +38,9 @@ int kpool_sleep(struct kpool_waiter *waiter, unsigned int state, long *timeout)
 	int err = 0;
 
 	while (!err && !kpool_wait_ended(waiter)) {
-		set_current_state(state);
-		if (kpool_wait_ended(waiter))
+		__set_current_state(state);
+		/* Its barrier puts that before the flag, for the wake-up that the flag brings. */
+		if (atomic_fetch_or(KPOOL_WAITER_ASLEEP, &waiter->state) & KPOOL_WAITER_ENDED)
 			break;
 		if (signal_pending_state(state, current))
 			err = -EINTR;

@@ -14,8 +14,11 @@
 struct kpool_waiter {
 	struct task_struct *thread;
 	atomic_t *counted;	/* NULL, or lowered as soon as the wait is over */
-	bool ended;
+	atomic_t state;
 };
+
+#define KPOOL_WAITER_ASLEEP	BIT(0)	/* or has been; else it needs no wake-up */
+#define KPOOL_WAITER_ENDED	BIT(1)
 
 /*
  * It hangs on what it waits for: the pending task, in its shard's tree, and then the busy
@@ -33,8 +36,10 @@ struct kpool_task_waiter {
 
 static inline bool kpool_wait_ended(struct kpool_waiter *waiter)
 {
-	/* Only a true answer needs the acquire, which pairs with kpool_end_wait(). */
-	return READ_ONCE(waiter->ended) && smp_load_acquire(&waiter->ended);
+	if (!(atomic_read(&waiter->state) & KPOOL_WAITER_ENDED))
+		return false;
+	smp_acquire__after_ctrl_dep();	/* pairs with kpool_end_wait() */
+	return true;
 }
 
 void kpool_end_wait(struct kpool_waiter *waiter);

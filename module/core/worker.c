@@ -10,6 +10,8 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "../compat.h"
+#include "manners.h"
 #include "step.h"
 #include "worker.h"
 
@@ -75,6 +77,8 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 {
 	bool spare = !worker->home->queue.runnable && single_task_running();
 
+	if (!spare)
+		WRITE_ONCE(worker->home->idle.declined_at, local_clock());
 	kpool_worker_move(worker, victim);
 	kpool_search_end(&victim->idle, worker->sleeper.sent_search);
 	if (spare || victim->help == KPOOL_HELP_NEEDED)
@@ -83,34 +87,49 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 		kpool_worker_move(worker, worker->home);
 }
 
+/* For a listed sleeper. Returns early, with a shard that asks for help, if there is one. */
+static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long timeout)
+	__releases(worker->home)
+{
+	struct kpool_shard *home = worker->home, *victim;
+	struct kpool_base *base = home->base;
+	bool woken = worker->sleeper.woken;
+
+	/* Under the lock, and so before any wake-up that is meant for it. */
+	if (likely(!woken))
+		__set_current_state(base->flags & KPOOL_FREEZABLE ? TASK_IDLE | TASK_FREEZABLE :
+								    TASK_IDLE);
+	kpool_shard_unlock(home);
+	victim = kpool_is_local(base) ? base->ops->find_victim(home) : NULL;
+	if (unlikely(victim || woken))
+		__set_current_state(TASK_RUNNING);
+	else
+		schedule_timeout(timeout);
+	return victim;
+}
+
 /* Sleep at home until there may be something to do. */
-static void kpool_worker_sleep(struct kpool_worker *worker, bool waited)
+static void kpool_worker_sleep(struct kpool_worker *worker)
 	__must_hold(worker->context.shard)
 {
-	struct kpool_shard *home = worker->home, *victim = NULL;
+	struct kpool_shard *home = worker->home, *victim;
 	struct kpool_sleeper *sleeper = &worker->sleeper;
-	struct kpool_base *base = home->base;
+	struct kpool_manner manner;
 
-	kpool_idle_enter(&home->idle, sleeper, waited);
-	kpool_shard_unlock(home);
-	do {
-		/*
-		 * Its barrier pairs with that of wake_up_process(), which follows ->woken; and
-		 * with that of a shard which asks for help, and then looks for a sleeper.
-		 */
-		set_current_state(base->flags & KPOOL_FREEZABLE ? TASK_IDLE | TASK_FREEZABLE :
-								  TASK_IDLE);
-		if (READ_ONCE(sleeper->woken))
-			break;
-		victim = kpool_is_local(base) ? base->ops->find_victim(home) : NULL;
-		if (victim)
-			break;
-		schedule();
-	} while (!READ_ONCE(sleeper->woken));
-	__set_current_state(TASK_RUNNING);
+	kpool_manner_choose(home, &worker->attr, &manner);
+	kpool_idle_enter(&home->idle, sleeper);
+	if (manner.polite || manner.prompt != worker->attr.prompt) {
+		kpool_shard_unlock(home);
+		kpool_attr_set_manners(&worker->attr, manner.polite, manner.prompt);
+		kpool_shard_lock_to_work(home);
+	}
+	victim = kpool_worker_block(worker, manner.polite ? KPOOL_POLITE_TICKS : MAX_SCHEDULE_TIMEOUT);
+	if (manner.polite)
+		kpool_attr_set_manners(&worker->attr, false, manner.prompt);
 
 	kpool_shard_lock_to_work(home);
-	kpool_idle_leave(&home->idle, sleeper, home->queue.runnable);
+	kpool_manner_judge(home, &manner);
+	kpool_idle_leave(&home->idle, sleeper);
 	if (unlikely(sleeper->sent_to))
 		kpool_worker_answer(worker, sleeper->sent_to);
 	else if (unlikely(victim) && !home->queue.runnable)
@@ -148,18 +167,20 @@ static bool kpool_worker_may_find_task(struct kpool_worker *worker)
 {
 	const struct kpool_shard *shard = worker->context.shard;
 
-	return shard->queue.runnable || shard->staging_open || kpool_worker_is_called(worker);
+	return (shard->queue.runnable && !kpool_shard_is_spoken_for(shard)) || shard->staging_open ||
+	       kpool_worker_is_called(worker);
 }
 
 /* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
 static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
 {
-	unsigned long flags = read_thread_flags();
+	struct task_struct *thread = worker->context.run.thread;
+	unsigned long flags = read_task_thread_flags(thread);
 
 	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
 	    ((flags & _TIF_SIGPENDING) || kpool_worker_may_find_task(worker)))
 		return true;
-	return freezing(current) || kpool_attr_differs(&worker->attr);
+	return freezing(thread) || kpool_attr_differs(&worker->attr, thread);
 }
 
 static void kpool_worker_yield(struct kpool_worker *worker)
@@ -174,7 +195,7 @@ static void kpool_worker_yield(struct kpool_worker *worker)
 	u32 search = searching ? kpool_search_begin(&shard->idle) : 0;
 
 	kpool_shard_unlock(shard);
-	if (kpool_attr_differs(&worker->attr))
+	if (kpool_attr_differs(&worker->attr, current))
 		kpool_attr_restore(&shard->base->attrs, &worker->attr);
 	/* Not ours: the kernel has other reasons to send SIGKILL, such as RLIMIT_CPU. */
 	if (task_sigpending(current))
@@ -203,21 +224,20 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 /* getTask: the next task, or NULL if the worker is to leave. */
 static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 {
-	bool waited = false;	/* for a CPU, since its last task */
+	bool spun = false, slept = false;
 	struct kpool_task *task;
-	bool spun = false;
 
 	for (;;) {
-		if (unlikely(kpool_worker_must_yield(worker))) {
-			waited |= kpool_queue_has_work(&worker->context.shard->queue);
+		if (unlikely(kpool_worker_must_yield(worker)))
 			kpool_worker_yield(worker);
-		}
 		if (unlikely(kpool_worker_is_called(worker)) && !kpool_worker_attend(worker))
 			return NULL;
 
-		task = kpool_take(worker->context.shard);
-		if (likely(task))
-			return task;
+		if (!kpool_shard_is_spoken_for(worker->context.shard) || slept) {
+			task = kpool_take(worker->context.shard);
+			if (likely(task))
+				return task;
+		}
 
 		if (worker->context.shard != worker->home) {
 			kpool_worker_go_home(worker);
@@ -225,8 +245,8 @@ static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
 		}
 		spun = !spun && kpool_worker_spin(worker);
 		if (!spun) {
-			kpool_worker_sleep(worker, waited);
-			waited = true;	/* from the wake-up until now */
+			kpool_worker_sleep(worker);
+			slept = true;
 		}
 	}
 }
@@ -260,14 +280,14 @@ static int kpool_worker_set_up(struct kpool_worker *worker)
 	if (base->flags & KPOOL_FREEZABLE)
 		set_freezable();
 	/* A new thread may have reset its own mask. */
-	if (kpool_attr_differs(&worker->attr))
+	if (kpool_attr_differs(&worker->attr, current))
 		kpool_attr_apply(&base->attrs, &worker->attr, current,
 				 KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
 	if (!hook)
 		return 0;
 
 	err = hook(base->pool, &worker->context.private);
-	if (kpool_attr_differs(&worker->attr))
+	if (kpool_attr_differs(&worker->attr, current) || kpool_own_slice())
 		kpool_attr_adopt(&base->attrs, &worker->attr);
 	return err;
 }

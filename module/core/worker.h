@@ -11,7 +11,6 @@
 struct kpool_worker {
 	struct kpool_context context;	/* ->run.task is NULL between tasks */
 	struct kpool_shard *home;	/* where it sleeps; in a local pool, its CPU's */
-	struct kpool_sleeper sleeper;	/* under the home's lock */
 	struct kpool_attr attr;
 	int attention;			/* the last of the pool's that it paid */
 	u32 generation;			/* see kpool_threads_add_spare() */
@@ -20,6 +19,9 @@ struct kpool_worker {
 	enum kpool_worker_state stage;	/* STARTING, IDLE (at work or not), EXITING */
 	struct list_head exited;
 	struct list_head node;		/* the manager's */
+
+	/* Under the home's lock. Its neighbours in the wait queue write to it too. */
+	struct kpool_sleeper sleeper ____cacheline_aligned_in_smp;
 };
 
 struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int id, u32 generation);

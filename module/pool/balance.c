@@ -129,7 +129,8 @@ void kpool_unlock_quietly(struct kpool *pool)
 		kpool_publish(pool);
 	}
 	if (!pool->monitor.quiet && pool->life.state < KPOOL_TIDYING)
-		timer_reduce(&pool->monitor.timer, jiffies + KPOOL_MONITOR_PERIOD);
+		timer_reduce(&pool->monitor.timer,
+			     jiffies + (pool->monitor.lull ? KPOOL_LULL_PERIOD : KPOOL_MONITOR_PERIOD));
 	spin_unlock_irqrestore(&pool->lock, pool->irq_flags);
 }
 
@@ -137,7 +138,13 @@ void kpool_unlock(struct kpool *pool)
 	__releases(&pool->lock)
 {
 	pool->monitor.quiet = false;
+	pool->monitor.lull = false;
 	kpool_unlock_quietly(pool);
+}
+
+void kpool_watch(struct kpool_base *base)
+{
+	timer_reduce(&base->pool->monitor.timer, jiffies + KPOOL_MONITOR_PERIOD);
 }
 
 void kpool_rebalance(struct kpool_base *base)

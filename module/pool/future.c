@@ -295,11 +295,9 @@ static void kpool_future_spin(struct kpool_future *future)
 {
 	struct kpool_shard *shard;
 
-	if (!kpool_cpu_is_spare())
-		return;
 	rcu_read_lock();
-	shard = kpool_shard_of(kpool_task_state(&future->task));
-	if (shard && kpool_shard_may_spin(shard) && kpool_spin_worthwhile(&shard->wait_spin))
+	shard = kpool_shard_to_spin_on(&future->task);
+	if (shard && kpool_spin_worthwhile(&shard->wait_spin))
 		kpool_spin_until(&shard->wait_spin, kpool_future_done(future));
 	rcu_read_unlock();
 }

@@ -147,10 +147,9 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
 
 	/* Also so that whoever ended the wait is done with the group. */
 	*shard = kpool_lock_group(group);
-	if (unlikely((*shard)->abandoned) && wait.waiter.ended && !list_empty(&group->members))
-		return kpool_group_write_off(*shard, group, timeout);
-	if (wait.waiter.ended)
-		return 0;
+	if (kpool_wait_ended(&wait.waiter))
+		return unlikely((*shard)->abandoned) && !list_empty(&group->members) ?
+		       kpool_group_write_off(*shard, group, timeout) : 0;
 	list_del(&wait.node);
 	list_del(&wait.in_part);
 	kpool_give_up_wait(&wait.waiter);

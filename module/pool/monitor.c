@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A pool's one periodic timer, for all that only the passing of time can show: a thread that
- * does not come, a worker that is not needed, a stall. Once nothing moves the pool is quiet:
+ * does not come, a worker that is not needed, a stall. Under a trickle it slows down, until a
+ * shard has more than a lone task that is sure of its CPU. Once nothing moves the pool is quiet:
  * the shards report their next event, and the timer waits for a real deadline or not at all.
  */
 
@@ -62,9 +63,10 @@ static void kpool_look(struct kpool *pool)
 	struct kpool_shard *shard;
 	unsigned long next;
 
+	monitor->lull = !urgent;
 	kpool_for_each_shard(shard, kpool_base(pool)) {
 		kpool_shard_lock(shard);
-		kpool_shard_check(shard);
+		monitor->lull &= !kpool_shard_check(shard);
 		kpool_shard_unlock(shard);
 		kpool_credit_age(shard);
 	}

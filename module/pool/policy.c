@@ -29,11 +29,11 @@ static int kpool_wait_for_room(struct kpool *pool, struct kpool_submit *submit,
 	err = kpool_sleep(&submit->waiter, state, &timeout);
 	if (err) {
 		kpool_lock(pool);
-		if (!submit->waiter.ended)
+		if (!kpool_wait_ended(&submit->waiter))
 			kpool_unblock(pool, submit);
 		kpool_unlock(pool);
 	}
-	return submit->waiter.ended ? submit->result : err;
+	return kpool_wait_ended(&submit->waiter) ? submit->result : err;
 }
 
 /* The pool is not to terminate, even if it is abandoned, while a caller is in its owner's code. */

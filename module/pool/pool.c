@@ -9,6 +9,7 @@
 
 static const struct kpool_ops kpool_ops = {
 	.rebalance = kpool_rebalance,
+	.watch = kpool_watch,
 	.want_help = kpool_want_help,
 	.send_thief = kpool_send_thief,
 	.find_victim = kpool_find_victim,

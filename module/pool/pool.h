@@ -86,6 +86,7 @@ struct kpool_drain {
 /* monitor.c, but that every kpool_unlock() ends the quiet and arms the timer. */
 struct kpool_monitor {
 	struct timer_list timer;
+	bool lull;			/* no task was in hand at the last look */
 	bool quiet;			/* nothing moves, so the timer waits for a deadline */
 	u64 moved, begun;		/* sums that change with each task, as last seen */
 	bool unserved;			/* a task had a slot and no thread, likewise */
@@ -334,12 +335,14 @@ static inline bool kpool_run_is_in(const struct kpool_run *run, const struct kpo
 void kpool_lock(struct kpool *pool) __acquires(&pool->lock);
 void kpool_unlock(struct kpool *pool) __releases(&pool->lock);
 void kpool_unlock_quietly(struct kpool *pool) __releases(&pool->lock);
+void kpool_watch(struct kpool_base *base);
 void kpool_rebalance(struct kpool_base *base);		/* takes the lock */
 bool kpool_lacks_threads(struct kpool *pool, const struct kpool_thread_counts *counts);
 bool kpool_can_terminate(struct kpool *pool);
 
 /* How often the monitor looks at a pool in use, unless a task waits for a thread. */
 #define KPOOL_MONITOR_PERIOD	DIV_ROUND_UP(HZ, 50)
+#define KPOOL_LULL_PERIOD	(HZ / 4)
 
 /* elastic.c */
 void kpool_elastic_work(struct work_struct *work);
@@ -359,6 +362,7 @@ struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted);
 void kpool_will_wait(struct kpool *pool, void *function, long timeout);
 void kpool_check_reclaim(struct kpool *pool);
 int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter);
+struct kpool_shard *kpool_shard_to_spin_on(const struct kpool_task *task);
 void kpool_begin_wait(struct kpool_shard *shard, struct kpool_waiter *waiter, long timeout)
 	__releases(shard);
 int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, unsigned int state,

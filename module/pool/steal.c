@@ -11,6 +11,8 @@
 
 /* Further than any node. */
 #define KPOOL_DISTANCE_BUSY	256
+/* A CPU on which a thief has found other work is taken to have it for this long. */
+#define KPOOL_BUSY_NS		(200 * NSEC_PER_USEC)
 
 bool kpool_want_help(struct kpool_shard *shard)
 {
@@ -27,7 +29,7 @@ bool kpool_want_help(struct kpool_shard *shard)
 		return false;
 	}
 	cpumask_set_cpu(shard->cpu, pool->asking);
-	/* The request before the look for sleepers; pairs with kpool_worker_sleep(). */
+	/* The request before the look for sleepers; pairs with kpool_idle_enter(). */
 	smp_mb__after_atomic();
 	return true;
 }
@@ -56,6 +58,12 @@ static unsigned int kpool_crowd(const struct kpool_shard *shard)
 	       READ_ONCE(shard->idle.stuck) * KPOOL_MAX_WORKERS;
 }
 
+/* Only a thread that is there can tell, and waking it has cost both CPUs. */
+static bool kpool_was_busy(const struct kpool_shard *shard)
+{
+	return (u32)local_clock() - READ_ONCE(shard->idle.declined_at) < KPOOL_BUSY_NS;
+}
+
 /* The shard with a sleeper whose CPU has least to do, and of those the nearest. */
 static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
 {
@@ -69,7 +77,7 @@ static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
 		if (shard == victim || !READ_ONCE(shard->idle.sleeping))
 			continue;
 		cost = kpool_crowd(shard);
-		if (cost && !needed)
+		if (!needed && (cost || kpool_was_busy(shard)))
 			continue;
 		cost = min(cost, 2U * KPOOL_MAX_WORKERS) * KPOOL_DISTANCE_BUSY +
 		       kpool_distance(victim, shard);

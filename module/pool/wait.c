@@ -64,6 +64,14 @@ int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter)
 	return 0;
 }
 
+/* Under RCU: the shard that @task last went to, if the caller may spin for it. Or NULL. */
+struct kpool_shard *kpool_shard_to_spin_on(const struct kpool_task *task)
+{
+	struct kpool_shard *shard = kpool_cpu_is_spare() ? kpool_shard_of(kpool_task_state(task)) : NULL;
+
+	return shard && kpool_shard_may_spin(shard) ? shard : NULL;
+}
+
 /* @waiter is listed under the lock, which this drops. kpool_sleep() follows. */
 void kpool_begin_wait(struct kpool_shard *shard, struct kpool_waiter *waiter, long timeout)
 	__releases(shard)
@@ -158,7 +166,7 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 	rcu_read_lock();
 	if (!kpool_wait_ended(&wait.waiter)) {
 		__kpool_shard_lock(shard);
-		if (!wait.waiter.ended)
+		if (!kpool_wait_ended(&wait.waiter))
 			kpool_leave_task_wait(&shard->waiters, &wait);
 		__kpool_shard_unlock(shard);
 	}
@@ -195,6 +203,18 @@ bool kpool_misdirected(struct kpool *pool, struct kpool_task *task, const char *
 	return wrong;
 }
 
+/* A short task is then over before the caller has met its worker at the lock. */
+static void kpool_spin_until_begun(struct kpool_task *task)
+{
+	struct kpool_shard *shard;
+
+	rcu_read_lock();
+	shard = kpool_shard_to_spin_on(task);
+	if (shard && kpool_spin_worthwhile(&shard->begin_spin))
+		kpool_spin_until(&shard->begin_spin, !(kpool_task_state(task) & KPOOL_STATE_PENDING));
+	rcu_read_unlock();
+}
+
 int kpool_wait_for(struct kpool *named, struct kpool_task *task, unsigned int state, long timeout,
 		   unsigned int flags)
 {
@@ -210,6 +230,8 @@ int kpool_wait_for(struct kpool *named, struct kpool_task *task, unsigned int st
 
 	if (named && kpool_misdirected(pool, task, "a wait"))
 		return -EXDEV;
+	if (timeout > 0 && (kpool_task_state(task) & KPOOL_STATE_PENDING))
+		kpool_spin_until_begun(task);
 	err = kpool_wait_and_unlock(kpool_lock_task(pool, task, NULL), task, state, &timeout, flags);
 	if (!named)
 		kpool_put(pool);

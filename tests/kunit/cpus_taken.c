@@ -210,23 +210,40 @@ static struct kunit_case plain_cases[] = {
 
 PLAIN_SUITE(cpus_taken_plain, plain_cases);
 
-static void the_queue_of_a_taken_cpu_is_served_from_another(struct kunit *test)
+static void expect_served_from_another(struct kunit *test, s64 trickle_ms)
 {
 	struct kpool *pool = POOL(test, 4, 4, 0, .rt_priority = 1);
-	struct probe *probe = new_probe(test, pool);
+	struct probe *drop = new_probe(test, pool), *probe = new_probe(test, pool);
 	struct call *spinner;
+	ktime_t began;
 
 	burst(test, pool, 4);
 	AWAIT(test, idle_threads(pool) == 4);
 	spinner = take_cpu(test, 50);
+	for (began = ktime_get(); ms_since(began) < trickle_ms; usleep_range(1000, 2000)) {
+		KUNIT_ASSERT_EQ(test, kpool_execute(pool, &drop->task), 0);
+		KUNIT_ASSERT_EQ(test, kpool_wait(pool, &drop->task, GUARD), 0);
+	}
 	KUNIT_ASSERT_EQ(test, kpool_execute_on(pool, TAKEN_CPU, &probe->task), 0);
 	AWAIT(test, probe->dones);
 	KUNIT_EXPECT_NE(test, task_cpu(probe->thread), TAKEN_CPU);
 	give_cpu_back(spinner);
 }
 
+static void the_queue_of_a_taken_cpu_is_served_from_another(struct kunit *test)
+{
+	expect_served_from_another(test, 0);
+}
+
+/* By then the pool looks only seldom. */
+static void so_it_is_after_a_trickle(struct kunit *test)
+{
+	expect_served_from_another(test, 100);
+}
+
 static struct kunit_case local_cases[] = {
 	KUNIT_CASE(the_queue_of_a_taken_cpu_is_served_from_another),
+	KUNIT_CASE(so_it_is_after_a_trickle),
 	{}
 };
 

@@ -94,11 +94,15 @@ def null_crypt_mean(results: Sequence[Result]) -> float | None:
 
 
 def judge(row: rows.Row, samples: dict[str, dict[str, list[float]]]) -> Result:
+    def typical(values: list[float]) -> float:
+        """A host's slow spells double both sides of a difference, so that takes the quiet rounds."""
+        return median(sorted(values)[:(len(values) + 1) // 2] if row.net else values)
+
     figures = []
     for entry in row.entries:
-        base = median(samples["inline"]["ns"]) if row.net and entry.contender != rows.INLINE else 0
+        base = typical(samples["inline"]["ns"]) if row.net and entry.contender != rows.INLINE else 0
         figures += [Figure(entry.contender, entry.name, measure,
-                           median(values) - base, min(values) - base, max(values) - base)
+                           typical(values) - base, min(values) - base, max(values) - base)
                     for measure, values in samples.get(entry.name, {}).items()]
 
     result = Result(row.name, figures,
