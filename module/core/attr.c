@@ -143,11 +143,18 @@ void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu)
 	spin_unlock(&attrs->lock);
 }
 
-/* For the calling worker's sleep; see manners.h. If this undoes a retune, the next check sees it. */
+/* For the calling worker's sleep, before which it must not undo a retune; see manners.h. */
 void kpool_attr_set_manners(struct kpool_attr *attr, bool polite, bool prompt)
 {
+	unsigned int policy;
+	int prio;
+
 	WRITE_ONCE(attr->prompt, prompt);
-	kpool_set_priority(attr, current, polite);
+	do {
+		policy = READ_ONCE(attr->policy);
+		prio = READ_ONCE(attr->prio);
+		kpool_set_priority(attr, current, polite);
+	} while (policy != READ_ONCE(attr->policy) || prio != READ_ONCE(attr->prio));
 }
 
 /* The calling worker is to stay as it is now. */

@@ -26,11 +26,8 @@ static u64 kpool_tasks_so_far(const struct kpool_shard *shard)
  */
 static bool kpool_may_be_stream(struct kpool_shard *shard)
 {
-	u32 now = jiffies;
-
 	return shard->manners.polite_left && (shard->cpu >= 0 || !kpool_idle_many_wakers(&shard->idle)) &&
-	       kpool_sampler_is_busy(&shard->staging.sampler, now) &&
-	       now - shard->manners.irq_woke_at > KPOOL_POLITE_TICKS;
+	       (u32)jiffies - shard->manners.irq_woke_at > KPOOL_POLITE_TICKS;
 }
 
 void kpool_manner_choose(struct kpool_shard *shard, const struct kpool_attr *attr,
@@ -42,8 +39,9 @@ void kpool_manner_choose(struct kpool_shard *shard, const struct kpool_attr *att
 
 	manner->prompt = may && shard->cpu >= 0 && manners->streak == KPOOL_PROMPT_STREAK &&
 			 shard->run_ns < KPOOL_STEAL_NS;
-	manner->polite = may && kpool_may_be_stream(shard) && !kpool_spin_skips(&manners->trials);
-	if (manner->polite) {
+	manner->timed = may && kpool_may_be_stream(shard) && !kpool_spin_skips(&manners->trials);
+	manner->polite = manner->timed && manners->dense;
+	if (manner->timed) {
 		manners->polite_left--;
 		manner->since = local_clock();
 		manner->tasks = kpool_tasks_so_far(shard);
@@ -52,14 +50,17 @@ void kpool_manner_choose(struct kpool_shard *shard, const struct kpool_attr *att
 
 static void kpool_judge_trial(struct kpool_shard *shard, const struct kpool_manner *manner)
 {
+	struct kpool_manners *manners = &shard->manners;
 	s64 count = kpool_tasks_so_far(shard) - manner->tasks;
 	u64 now = local_clock();
 
-	if (count > 1 && count * (shard->run_ns + KPOOL_WAKE_UP_NS) >= KPOOL_BATCH_NS &&
-	    now - manner->since <= count * KPOOL_STREAM_GAP_NS)
-		kpool_spin_hit(&shard->manners.trials);
+	manners->dense = count > 0 && now - manner->since <= count * KPOOL_STREAM_GAP_NS;
+	if (manners->dense && !manner->polite)
+		return;
+	if (manners->dense && count > 1 && count * (shard->run_ns + KPOOL_WAKE_UP_NS) >= KPOOL_BATCH_NS)
+		kpool_spin_hit(&manners->trials);
 	else
-		kpool_spin_miss(&shard->manners.trials, now);
+		kpool_spin_miss(&manners->trials, now);
 }
 
 /* The worker has woken. As a rule, this writes nothing that other CPUs read. */
@@ -68,7 +69,7 @@ void kpool_manner_judge(struct kpool_shard *shard, const struct kpool_manner *ma
 	struct kpool_manners *manners = &shard->manners;
 	unsigned int found = shard->queue.runnable;
 
-	if (manner->polite)
+	if (manner->timed)
 		kpool_judge_trial(shard, manner);
 	if (found == 1 && !manners->polite_left)
 		manners->polite_left = KPOOL_POLITE_SLEEPS;

@@ -22,7 +22,8 @@
 struct kpool_manner {
 	bool prompt;
 	bool polite;
-	u64 since, tasks;	/* if it is polite: the time, and the shard's tasks so far */
+	bool timed;		/* if it is polite, or the next may be */
+	u64 since, tasks;	/* then: the time, and the shard's tasks so far */
 };
 
 void kpool_manner_choose(struct kpool_shard *shard, const struct kpool_attr *attr,

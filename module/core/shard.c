@@ -166,7 +166,7 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 		thread = kpool_idle_pick(idle)->wait.private;
 	here = kpool_idle_many_wakers(idle);
 	/* An interrupt's handler may be a real-time thread. */
-	if (thread && !here && (!in_task() || !kpool_may_spin()))
+	if (thread && (!here || shard->cpu >= 0) && (!in_task() || !kpool_may_spin()))
 		shard->manners.irq_woke_at = jiffies;
 	__kpool_shard_unlock(shard);
 	if (thread)
@@ -257,7 +257,7 @@ bool kpool_shard_check(struct kpool_shard *shard)
 		kpool_shard_learn(shard, KPOOL_STEAL_NS);
 	}
 	kpool_shard_ask_again(shard);
-	shard->unwatched = !shard->epochs.outstanding;
+	shard->unwatched = !shard->epochs.outstanding && shard->peak_tasks <= 1;
 	return !shard->unwatched;
 }
 

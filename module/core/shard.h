@@ -44,6 +44,7 @@ struct kpool_manners {
 	struct kpool_spin trials;	/* how polite sleeps have fared */
 	u32 irq_woke_at;		/* jiffies; when an interrupt last woke a worker */
 	u8 polite_left;			/* sleeps; renewed by a wake-up to a single task */
+	bool dense;			/* tasks came close together in the last that was timed */
 	u8 streak;			/* of wake-ups to a single task */
 };
 

@@ -150,7 +150,7 @@ static __always_inline void kpool_end_run(struct kpool_shard *shard, struct kpoo
 		kpool_end_task_waits(&run->waiters);
 }
 
-/* Call done, and end the submit. Returns whether the pool has heard all that it needs to. */
+/* Call done, and end the submit. Returns whether the pool has heard of its end, before that done. */
 static __always_inline bool kpool_finish(struct kpool_shard *shard, struct kpool_run *run)
 {
 	bool owned = run->flags & KPOOL_TASK_OWNER;
@@ -159,7 +159,7 @@ static __always_inline bool kpool_finish(struct kpool_shard *shard, struct kpool
 	if (call_done)
 		kpool_call_done(shard, run);
 	kpool_end_run(shard, run);
-	return call_done && !owned && !shard->queue.runnable && shard->epochs.outstanding;
+	return call_done && !owned;
 }
 
 /* The one way out. The submit of @run is counted under its outcome, which is in ->result. */
@@ -171,7 +171,8 @@ static __always_inline void __kpool_complete(struct kpool_shard *shard, struct k
 		kpool_finish_next(shard, run);
 		heard = false;
 	}
-	if (unlikely(kpool_shard_must_notify(shard)) && !heard) {
+	if (unlikely(kpool_shard_must_notify(shard)) &&
+	    (!heard || shard->queue.runnable || !shard->epochs.outstanding)) {
 		kpool_shard_unlock_and_notify(shard);
 		kpool_shard_lock_to_work(shard);
 	}

@@ -48,12 +48,6 @@ static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *samp
 	return hash_32(++sampler->count, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED : KPOOL_TIMED_AS_SAMPLE;
 }
 
-/* Whether more tasks have come in this tick than a trickle brings. */
-static inline bool kpool_sampler_is_busy(const struct kpool_sampler *sampler, u32 now)
-{
-	return sampler->tick == now && !sampler->exact;
-}
-
 /* The scheduler's clock is the cheapest, and its readings delay the start of a task. */
 static __always_inline u32 kpool_clock(enum kpool_timing timing)
 {

@@ -95,7 +95,7 @@ static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long 
 	struct kpool_base *base = home->base;
 	bool woken = worker->sleeper.woken;
 
-	/* Under the lock, and so before any wake-up that is meant for it. */
+	/* Under the lock, and so before any wake-up that is meant for it. No unlock sleeps. */
 	if (likely(!woken))
 		__set_current_state(base->flags & KPOOL_FREEZABLE ? TASK_IDLE | TASK_FREEZABLE :
 								    TASK_IDLE);

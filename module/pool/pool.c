@@ -176,6 +176,7 @@ void kpool_retire(struct kpool *pool)
 	spin_lock_irq(&pool->lock);
 	spin_unlock_irq(&pool->lock);
 
+	/* A shard arms either timer only while it has a task. */
 	kpool_for_each_shard(shard, kpool_base(pool))
 		hrtimer_cancel(&kpool_part(shard)->timers.timer);
 	timer_delete_sync(&pool->monitor.timer);

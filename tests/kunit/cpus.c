@@ -121,7 +121,9 @@ static void failure14_idle_workers_add_no_load_and_never_wake(struct kunit *test
 	AWAIT(test, idle_threads(pool) == 64);
 
 	for (i = 0; i < 64; i++) {
-		AWAIT(test, !READ_ONCE(probes[i]->thread->on_cpu) &&
+		/* A polite sleep ends by itself. */
+		AWAIT(test, READ_ONCE(probes[i]->thread->policy) == SCHED_NORMAL &&
+			    !READ_ONCE(probes[i]->thread->on_cpu) &&
 			    !READ_ONCE(probes[i]->thread->on_rq));
 		/* The very bit from which the scheduler works out the load average. */
 		KUNIT_EXPECT_FALSE(test, (bool)probes[i]->thread->sched_contributes_to_load);

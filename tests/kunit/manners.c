@@ -69,6 +69,7 @@ static int flow(struct kunit *test, struct stream *stream)
 {
 	submit_and_flush(test, stream, 1);
 	submit_and_flush(test, stream, STREAM_TASKS);
+	submit_and_flush(test, stream, STREAM_TASKS);
 	return READ_ONCE(stream->worker->policy);
 }
 
@@ -129,6 +130,19 @@ static void a_retune_reaches_a_polite_worker(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&stream->odd_runs), 0);
 }
 
+static void tasks_that_come_far_apart_are_no_stream(struct kunit *test)
+{
+	struct stream *stream = STREAM(test);
+	int i;
+
+	for (i = 0; i < 50; i++) {
+		drip(test, stream);
+		AWAIT(test, idle_threads(stream->pool) == 1);
+		KUNIT_ASSERT_EQ(test, READ_ONCE(stream->worker->policy), SCHED_NORMAL);
+		usleep_range(100, 200);
+	}
+}
+
 static void expect_no_manners(struct kunit *test, struct stream *stream)
 {
 	int i;
@@ -154,6 +168,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_worker_is_polite_only_while_it_sleeps_in_a_stream),
 	KUNIT_CASE(a_time_slice_from_worker_start_is_kept),
 	KUNIT_CASE(a_retune_reaches_a_polite_worker),
+	KUNIT_CASE(tasks_that_come_far_apart_are_no_stream),
 	KUNIT_CASE(a_pool_that_does_not_poll_has_no_manners),
 	KUNIT_CASE(nor_has_a_real_time_pool),
 	{}
