@@ -164,7 +164,8 @@ int kpool_start(struct kpool *pool)
  *
  * - Workers, tasks in their submitter, done and the reject hook all hold off termination.
  * - The timers and work items are cancelled here. Only a pool with a task or a worker
- *   arms them, and whoever set TERMINATED has armed its last once the lock is free.
+ *   arms them, under its lock or a shard's, and whoever set TERMINATED has armed its last
+ *   once the lock is free.
  * - Submitters and waiters that are on their way out hold a reference, or are under RCU.
  */
 void kpool_retire(struct kpool *pool)
@@ -176,7 +177,6 @@ void kpool_retire(struct kpool *pool)
 	spin_lock_irq(&pool->lock);
 	spin_unlock_irq(&pool->lock);
 
-	/* A shard arms either timer only while it has a task. */
 	kpool_for_each_shard(shard, kpool_base(pool))
 		hrtimer_cancel(&kpool_part(shard)->timers.timer);
 	timer_delete_sync(&pool->monitor.timer);

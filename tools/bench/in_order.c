@@ -152,6 +152,9 @@ static int bench_padata(struct bench_run *run, unsigned int distance)
 	sequence.shell = padata_alloc_shell(instance);
 	if (sequence.shell) {
 		err = bench_time_sequence(run, &sequence, bench_padata_init, bench_padata_pass);
+		/* padata may have queued its serial work once more than it holds a reference for. */
+		flush_workqueue(instance->parallel_wq);
+		flush_workqueue(instance->serial_wq);
 		padata_free_shell(sequence.shell);
 	}
 	padata_free(instance);
