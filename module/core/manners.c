@@ -38,7 +38,7 @@ void kpool_manner_choose(struct kpool_shard *shard, const struct kpool_attr *att
 		   READ_ONCE(attr->policy) == SCHED_NORMAL;
 
 	manner->prompt = may && shard->cpu >= 0 && manners->streak == KPOOL_PROMPT_STREAK &&
-			 shard->run_ns < KPOOL_STEAL_NS;
+			 kpool_shard_tasks_are_short(shard);
 	manner->timed = may && kpool_may_be_stream(shard) && !kpool_spin_skips(&manners->trials);
 	manner->polite = manner->timed && manners->dense;
 	if (manner->timed) {

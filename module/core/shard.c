@@ -94,8 +94,7 @@ static enum kpool_help kpool_help_due(const struct kpool_shard *shard)
 		return shard->cpu >= 0 && kpool_shard_tasks(shard) >= shard->steal_at ?
 		       KPOOL_HELP_WANTED : KPOOL_HELP_NONE;
 	/* Short tasks stay with a worker that is at them, rather than go to a busy CPU. */
-	if (shard->cpu >= 0 && !stuck && kpool_idle_any_awake(idle) &&
-	    shard->steal_at > KPOOL_STEAL_MIN_TASKS)
+	if (shard->cpu >= 0 && !stuck && kpool_idle_any_awake(idle) && kpool_shard_tasks_are_short(shard))
 		return KPOOL_HELP_WANTED;
 	return KPOOL_HELP_NEEDED;
 }

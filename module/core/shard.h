@@ -101,6 +101,12 @@ static inline bool kpool_shard_may_spin(const struct kpool_shard *shard)
 	return !(shard->base->flags & KPOOL_NO_POLL);
 }
 
+/* Also without the lock. */
+static inline bool kpool_shard_tasks_are_short(const struct kpool_shard *shard)
+{
+	return kpool_peek(shard->run_ns) < KPOOL_STEAL_NS;
+}
+
 /* For those who neither look at the queue nor change it. */
 static __always_inline void __kpool_shard_lock(struct kpool_shard *shard)
 	__acquires(&shard->idle.queue.lock)

@@ -12,7 +12,7 @@
 /* Further than any node. */
 #define KPOOL_DISTANCE_BUSY	256
 /* A CPU on which a thief has found other work is taken to have it for this long. */
-#define KPOOL_BUSY_NS		(200 * NSEC_PER_USEC)
+#define KPOOL_BUSY_NS		NSEC_PER_MSEC
 
 bool kpool_want_help(struct kpool_shard *shard)
 {
@@ -77,7 +77,7 @@ static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
 		if (shard == victim || !READ_ONCE(shard->idle.sleeping))
 			continue;
 		cost = kpool_crowd(shard);
-		if (!needed && (cost || kpool_was_busy(shard)))
+		if (!needed && (cost || (kpool_shard_tasks_are_short(victim) && kpool_was_busy(shard))))
 			continue;
 		cost = min(cost, 2U * KPOOL_MAX_WORKERS) * KPOOL_DISTANCE_BUSY +
 		       kpool_distance(victim, shard);
