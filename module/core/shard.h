@@ -115,6 +115,9 @@ static __always_inline void __kpool_shard_lock(struct kpool_shard *shard)
 
 	spin_lock_irqsave(&shard->idle.queue.lock, flags);
 	shard->irq_flags = flags;
+	/* See kpool_shard_unlock(). The monitor would else make up for a lost wake-up, unseen. */
+	lockdep_assert_once(!kpool_queue_has_work(&shard->queue) || shard->idle.searching ||
+			    !shard->idle.sleeping);
 }
 
 static __always_inline void __kpool_shard_unlock(struct kpool_shard *shard)

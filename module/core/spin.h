@@ -24,8 +24,8 @@
  * so threads share one without a lock.
  */
 struct kpool_spin {
-	unsigned int penalty;	/* doubles with each spin in vain, halves with each hit */
-	unsigned int skip;	/* chances to let pass before the next try */
+	u16 penalty;		/* doubles with each spin in vain, halves with each hit */
+	u16 skip;		/* chances to let pass before the next try */
 	u32 missed_at;		/* local_clock(), while the last try was in vain; or 0 */
 };
 
