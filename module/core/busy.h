@@ -38,7 +38,7 @@ struct kpool_run {
 #define KPOOL_RUN_KEEPS		BIT(13)	/* its task is still pending, at KPOOL_AT_RUN */
 #define KPOOL_RUN_UNFINISHED	BIT(14)	/* the submit goes on when the record has gone */
 
-#define KPOOL_BUSY_MIN_BITS	3
+#define KPOOL_BUSY_MIN_BITS	2
 
 struct kpool_busy {
 	struct hlist_head *buckets;	/* by the task's address */
