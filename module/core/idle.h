@@ -13,8 +13,8 @@ struct kpool_shard;
 /* A worker, as the wait queue sees it. */
 struct kpool_sleeper {
 	struct wait_queue_entry wait;
-	bool woken;			/* taken off the queue */
 	s16 cpu;			/* where it went to sleep */
+	bool woken;			/* taken off the queue */
 	u32 search;			/* then: its ticket for kpool_search_end() */
 	struct kpool_shard *sent_to;	/* and NULL, or another shard that it searches for */
 	u32 sent_search;

@@ -64,7 +64,7 @@ struct kpool_shard {
 	struct rb_root waiters;		/* for pending tasks */
 	struct kpool_outcomes outcomes;
 
-	/* It only reads these, but for its bucket. */
+	/* As a rule it only reads these, but for its bucket. */
 	struct kpool_credit credit;
 	unsigned int peak_tasks;	/* runnable or running, since the pool last looked */
 	unsigned int peak_queued;
