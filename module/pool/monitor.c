@@ -76,7 +76,11 @@ static void kpool_look(struct kpool *pool)
 	kpool_check_threads(pool);
 
 	/* A thread outlasts a keep-alive of 0 by a moment, or each task would make a new one. */
-	next = min(kpool_slots_expire(pool, KPOOL_SLOW_TICKS), kpool_watchdog_check(pool));
+	next = kpool_slots_expire(pool, KPOOL_SLOW_TICKS);
+	/* The shards' peaks between two looks are added up, so rare looks would keep a surplus alive. */
+	if (!pool->only && pool->slots.size > 1 && next < MAX_JIFFY_OFFSET)
+		monitor->lull = false;
+	next = min(next, kpool_watchdog_check(pool));
 	if (urgent && (u32)jiffies - pool->load.last_begin < HZ)
 		next = 1;
 	if (next < MAX_JIFFY_OFFSET)
