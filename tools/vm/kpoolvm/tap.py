@@ -7,12 +7,16 @@ import math
 import re
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 
 from . import kernels
 
 SHOWN_LINES = 150
+# The summary repeats so many lines up to each test's first failure, since a log may be cut to its end.
+RECALLED_LINES = 8
+ALL_IS_WELL = re.compile(r"\s*(ok [^#]*$|KTAP version|1\.\.\d|# +(RUN |OK |Subtest:|module:|\S+: pass:\d+ fail:0 ))")
 
 
 @functools.cache
@@ -45,9 +49,9 @@ class Tally:
     failures: list[str] = field(default_factory=list)
     since: float = field(default_factory=time.monotonic)
 
-    def fail(self, name: str, why: str, count: int = 1) -> None:
+    def fail(self, name: str, why: str, count: int = 1, details: Sequence[str] = ()) -> None:
         self.failed += count
-        self.failures.append(name)
+        self.failures.append("\n    ".join([name, *(details or why.splitlines()[:RECALLED_LINES])]))
         print(f"FAIL {name}: {why}", flush=True)
 
     def add(self, name: str, output: str, status: int | None) -> None:
@@ -60,10 +64,12 @@ class Tally:
         if not failed and not flaws:
             print(f"ok   {name}: {passed} in {seconds:.0f} s", flush=True)
             return
+        lines = [line for line in output.splitlines() if not ALL_IS_WELL.match(line)]
         if not self.verbose:
-            lines = [line for line in output.splitlines() if not re.match(r"\s*(ok [^#]*$|# +(RUN|OK) )", line)]
             print(*lines[-SHOWN_LINES:], sep="\n")
-        self.fail(name, ", ".join([f"{failed} of {passed + failed} failed", *flaws]), max(failed, 1))
+        end = next((i + 1 for i, line in enumerate(lines) if re.match(r"\s*not ok", line)), len(lines))
+        self.fail(name, ", ".join([f"{failed} of {passed + failed} failed", *flaws]), max(failed, 1),
+                  [line.strip() for line in lines[:end][-RECALLED_LINES:]])
 
     def summarise(self) -> int:
         """Print the last line, and return the exit status."""
