@@ -45,12 +45,19 @@ static inline u32 kpool_search_begin(struct kpool_idle *idle)
 	return idle->generation;
 }
 
+/* Nobody will look at the worklist for this search. Returns false if it was written off. */
+static inline bool kpool_search_drop(struct kpool_idle *idle, u32 ticket)
+{
+	if (unlikely(ticket != idle->generation))
+		return false;
+	WRITE_ONCE(idle->searching, idle->searching - 1);
+	return true;
+}
+
 static inline void kpool_search_end(struct kpool_idle *idle, u32 ticket)
 {
-	if (likely(ticket == idle->generation)) {
-		WRITE_ONCE(idle->searching, idle->searching - 1);
+	if (kpool_search_drop(idle, ticket))
 		idle->arrived = true;
-	}
 }
 
 static inline void kpool_idle_count_resident(struct kpool_idle *idle, int change)
@@ -66,7 +73,13 @@ static inline void kpool_idle_count_away(struct kpool_idle *idle, int change)
 /* Whether a worker of the shard's own is up and about there. */
 static inline bool kpool_idle_any_awake(const struct kpool_idle *idle)
 {
-	return idle->residents > idle->sleeping + idle->away;
+	return READ_ONCE(idle->residents) > READ_ONCE(idle->sleeping) + READ_ONCE(idle->away);
+}
+
+/* Whether its CPU seems to be taken. If all of its own workers sleep, a thief's was. */
+static inline bool kpool_idle_is_stuck(const struct kpool_idle *idle)
+{
+	return READ_ONCE(idle->stuck) && kpool_idle_any_awake(idle);
 }
 
 #define KPOOL_WAKERS_MANY	8

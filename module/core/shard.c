@@ -86,7 +86,7 @@ void kpool_shard_unlink(struct kpool_shard *shard, struct kpool_task *task)
 static enum kpool_help kpool_help_due(const struct kpool_shard *shard)
 {
 	const struct kpool_idle *idle = &shard->idle;
-	bool stuck = shard->cpu >= 0 && idle->stuck;
+	bool stuck = shard->cpu >= 0 && kpool_idle_is_stuck(idle);
 
 	if (!kpool_queue_has_work(&shard->queue))
 		return KPOOL_HELP_NONE;
@@ -157,7 +157,7 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 		if (shard->base->ops->send_thief(shard, search))
 			goto out;
 		__kpool_shard_lock(shard);
-		kpool_search_end(idle, search);
+		kpool_search_drop(idle, search);
 	}
 
 	if (kpool_queue_has_work(&shard->queue) && idle->sleeping &&

@@ -80,11 +80,13 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 	if (!spare)
 		WRITE_ONCE(worker->home->idle.declined_at, local_clock());
 	kpool_worker_move(worker, victim);
-	kpool_search_end(&victim->idle, worker->sleeper.sent_search);
-	if (spare || victim->help == KPOOL_HELP_NEEDED)
+	if (spare || victim->help == KPOOL_HELP_NEEDED) {
+		kpool_search_end(&victim->idle, worker->sleeper.sent_search);
 		kpool_shard_ask_again(victim);
-	else
+	} else {
+		kpool_search_drop(&victim->idle, worker->sleeper.sent_search);
 		kpool_worker_move(worker, worker->home);
+	}
 }
 
 /* For a listed sleeper. Returns early, with a shard that asks for help, if there is one. */

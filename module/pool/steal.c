@@ -55,7 +55,7 @@ static unsigned int kpool_distance(const struct kpool_shard *a, const struct kpo
 static unsigned int kpool_crowd(const struct kpool_shard *shard)
 {
 	return READ_ONCE(shard->idle.residents) - READ_ONCE(shard->idle.sleeping) +
-	       READ_ONCE(shard->idle.stuck) * KPOOL_MAX_WORKERS;
+	       kpool_idle_is_stuck(&shard->idle) * KPOOL_MAX_WORKERS;
 }
 
 /* Only a thread that is there can tell, and waking it has cost both CPUs. */

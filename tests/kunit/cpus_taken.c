@@ -148,6 +148,7 @@ static void a_real_time_pool_has_its_core_threads_from_creation_on(struct kunit 
 
 	real_time_pool(test, 0, 0, 1);
 	real_time_pool(test, 3, KPOOL_CORE_TIMEOUT, 1);
+	forbid_spares(test, pool, 3);
 	linger();
 	spinner = take_cpu(test, 1);
 	for (i = 1; i <= 3; i++) {
@@ -241,9 +242,101 @@ static void so_it_is_after_a_trickle(struct kunit *test)
 	expect_served_from_another(test, 100);
 }
 
+static bool runs_on_free_cpu(struct probe *probe)
+{
+	KUNIT_ASSERT_EQ(probe->test, kpool_execute_on(probe->pool, FREE_CPU, &probe->task), 0);
+	finish(probe);
+	AWAIT(probe->test, idle_threads(probe->pool) == 2);
+	return task_cpu(probe->thread) == FREE_CPU;
+}
+
+/* With a worker asleep on each of the two CPUs. */
+static struct kpool *pool_on_both(struct kunit *test)
+{
+	static struct cpumask both;
+	struct probe *probe;
+
+	cpumask_or(&both, cpumask_of(TAKEN_CPU), cpumask_of(FREE_CPU));
+	probe = new_probe(test, POOL(test, 2, 2, 0, .rt_priority = 1, .cpumask = &both));
+	AWAIT(test, runs_on_free_cpu(probe));
+	return probe->pool;
+}
+
+static struct probe *sent_to(struct probe *probe, int cpu)
+{
+	KUNIT_ASSERT_EQ(probe->test, kpool_execute_on(probe->pool, cpu, &probe->task), 0);
+	return probe;
+}
+
+/* The free CPU's queue calls for the other's worker, but then does without, after @ms. */
+static struct call *strand_a_thief(struct kunit *test, struct kpool *pool, unsigned int ms)
+{
+	struct call *spinner = take_cpu(test, 50);
+	struct probe *busy = sent_to(held_probe(test, pool), FREE_CPU), *next;
+
+	AWAIT(test, busy->runs);
+	next = sent_to(new_probe(test, pool), FREE_CPU);
+	fsleep(ms * USEC_PER_MSEC);
+	finish(busy);
+	finish(next);
+	AWAIT(test, idle_threads(pool) == 1);
+	return spinner;
+}
+
+static void a_thief_that_came_late_does_not_put_a_queue_out_of_use(struct kunit *test)
+{
+	struct probe *probe = new_probe(test, pool_on_both(test));
+
+	give_cpu_back(strand_a_thief(test, probe->pool, 100));
+	AWAIT(test, idle_threads(probe->pool) == 2);
+	AWAIT(test, runs_on_free_cpu(probe));
+}
+
+/* Two are a backlog, for which the queue keeps asking for help. */
+static void expect_two_to_run(struct kunit *test, struct kpool *pool, int cpu)
+{
+	struct probe *first = sent_to(new_probe(test, pool), cpu);
+	struct probe *second = sent_to(new_probe(test, pool), cpu);
+
+	AWAIT(test, first->dones && second->dones);
+}
+
+static void a_backlog_does_not_wait_for_a_thief_that_gets_no_cpu(struct kunit *test)
+{
+	struct kpool *pool = pool_on_both(test);
+	struct call *spinner = strand_a_thief(test, pool, 0);
+
+	expect_two_to_run(test, pool, FREE_CPU);
+	give_cpu_back(spinner);
+}
+
+static int hog_free_cpu(struct probe *probe)
+{
+	int err = set_cpus_allowed_ptr(current, cpumask_of(FREE_CPU));
+
+	WRITE_ONCE(probe->runs, 1);
+	while (!err && READ_ONCE(probe->held))
+		cond_resched();
+	return err;
+}
+
+static void the_backlog_of_a_taken_cpu_is_served_even_from_a_busy_one(struct kunit *test)
+{
+	struct kpool *pool = pool_on_both(test);
+	struct call *spinner = take_cpu(test, 50), *hog = new_call(hog_free_cpu, held_probe(test, NULL));
+
+	AWAIT(test, hog->probe->runs);
+	expect_two_to_run(test, pool, TAKEN_CPU);
+	give_cpu_back(hog);
+	give_cpu_back(spinner);
+}
+
 static struct kunit_case local_cases[] = {
 	KUNIT_CASE(the_queue_of_a_taken_cpu_is_served_from_another),
 	KUNIT_CASE(so_it_is_after_a_trickle),
+	KUNIT_CASE(the_backlog_of_a_taken_cpu_is_served_even_from_a_busy_one),
+	KUNIT_CASE(a_backlog_does_not_wait_for_a_thief_that_gets_no_cpu),
+	KUNIT_CASE(a_thief_that_came_late_does_not_put_a_queue_out_of_use),
 	{}
 };
 

@@ -118,6 +118,11 @@ void resize(struct kunit *test, struct kpool *pool, unsigned int core, unsigned 
 				     .core_size = core, .max_size = max), 0);
 }
 
+void forbid_spares(struct kunit *test, struct kpool *pool, unsigned int threads)
+{
+	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_MAX_SIZE, .max_size = threads), 0);
+}
+
 const struct kpool_stats *stats(struct kpool *pool)
 {
 	struct kunit *test = kunit_get_current_test();

@@ -157,6 +157,8 @@ void forget_pool(struct kunit *test, struct kpool *pool);
 	kpool_set_config(pool, &(struct kpool_config){ __VA_ARGS__ }, fields)
 
 void resize(struct kunit *test, struct kpool *pool, unsigned int core, unsigned int max);
+/* A thread that stalls is given a spare, within max_size. So lower that before counting threads. */
+void forbid_spares(struct kunit *test, struct kpool *pool, unsigned int threads);
 /* A snapshot, checked to add up. For the test's own thread, until its next call. */
 const struct kpool_stats *stats(struct kpool *pool);
 /* How many threads bear the pool's name; and how many of those are asleep and idle. */
