@@ -31,6 +31,21 @@ void kpool_lock(struct kpool *pool)
 	kpool_settle(pool);
 }
 
+/*
+ * kpool_admit() for a submit that is not listed as blocked. The load may have counted a run of
+ * this very task, which has ended since. It cannot come back now, so a second sum is right.
+ */
+int kpool_admit_or_recheck(struct kpool *pool, struct kpool_submit *submit)
+{
+	int err = kpool_admit(pool, submit);
+
+	if (err != -EAGAIN)
+		return err;
+	kpool_gather(pool);
+	kpool_settle(pool);
+	return kpool_admit(pool, submit);
+}
+
 /* Whether a task waits for a thread that is yet to be made. */
 bool kpool_lacks_threads(struct kpool *pool, const struct kpool_thread_counts *counts)
 {

@@ -217,7 +217,7 @@ int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 		policy = KPOOL_BLOCK;
 	} else if (kpool_base(pool)->hooks.reject) {
 		policy = kpool_ask_reject_hook(pool, submit->task);
-		err = kpool_admit(pool, submit);
+		err = kpool_admit_or_recheck(pool, submit);
 		if (err != -EAGAIN)
 			policy = KPOOL_ABORT;
 	}

@@ -330,6 +330,7 @@ static inline bool kpool_run_is_in(const struct kpool_run *run, const struct kpo
 }
 
 /* admit.c: see admit.h */
+struct kpool_submit;
 
 /* balance.c */
 void kpool_lock(struct kpool *pool) __acquires(&pool->lock);
@@ -337,6 +338,7 @@ void kpool_unlock(struct kpool *pool) __releases(&pool->lock);
 void kpool_unlock_quietly(struct kpool *pool) __releases(&pool->lock);
 void kpool_watch(struct kpool_base *base);
 void kpool_rebalance(struct kpool_base *base);		/* takes the lock */
+int kpool_admit_or_recheck(struct kpool *pool, struct kpool_submit *submit);
 bool kpool_lacks_threads(struct kpool *pool, const struct kpool_thread_counts *counts);
 bool kpool_can_terminate(struct kpool *pool);
 
@@ -376,7 +378,6 @@ bool kpool_misdirected(struct kpool *pool, struct kpool_task *task, const char *
 void kpool_begin_drain(struct kpool *pool);
 
 /* policy.c; drops the lock */
-struct kpool_submit;
 int kpool_saturated(struct kpool *pool, struct kpool_submit *submit,
 		    const struct kpool_submit_mode *mode) __releases(&pool->lock);
 

@@ -27,7 +27,7 @@ static noinline int kpool_ask_pool(struct kpool *pool, struct kpool_task *task,
 	/* A destroy waits neither for those whose task is done, nor for those it turns away. */
 	kpool_get(pool);
 	kpool_lock(pool);
-	err = kpool_admit(pool, &submit);
+	err = kpool_admit_or_recheck(pool, &submit);
 	if (err == -EAGAIN && mode->when_full >= KPOOL_FULL_POLICY)
 		err = kpool_saturated(pool, &submit, mode);
 	else

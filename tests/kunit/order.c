@@ -223,6 +223,35 @@ static void a_pool_with_room_for_all_its_tasks_never_refuses_one(struct kunit *t
 	}
 }
 
+/* That takes the credit away, so a submit asks the pool just as this run ends. */
+static int read_counters(struct kpool_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+	struct kpool_stats counters;
+
+	kpool_get_stats(probe->pool, &counters);
+	ndelay(probe->runs++ % 64 * 16);
+	return 0;
+}
+
+static void a_task_is_not_refused_for_the_room_of_its_run_that_has_just_ended(struct kunit *test)
+{
+	int cpu = cpumask_last(cpu_online_mask), i, err;
+	struct probe *probe = new_probe(test, POOL(test, 1, 1, 0, .cpumask = cpumask_of(cpu)));
+
+	stay_on_cpu(test, 0);
+	kpool_task_init(&probe->task, read_counters, NULL);
+	for (i = 0; i < 1000; i++) {
+		unsigned long since = jiffies;
+
+		while (kpool_pending(&probe->task) && jiffies - since < GUARD)
+			cond_resched();
+		ndelay(i % 61 * 16);
+		err = kpool_execute_on(probe->pool, cpu, &probe->task);
+		KUNIT_ASSERT_EQ_MSG(test, err, 0, "submit %d", i);
+	}
+}
+
 static struct kunit_case cases[] = {
 	VARIANT_CASE(a_task_submitted_in_its_run_keeps_its_place),
 	VARIANT_CASE(a_new_task_in_the_memory_that_a_done_freed_keeps_its_place),
@@ -233,6 +262,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(calls_on_another_function_at_its_address_leave_a_run_alone),
 	VARIANT_CASE(tasks_submitted_in_their_runs_take_no_room),
 	KUNIT_CASE(a_pool_with_room_for_all_its_tasks_never_refuses_one),
+	KUNIT_CASE(a_task_is_not_refused_for_the_room_of_its_run_that_has_just_ended),
 	{}
 };
 

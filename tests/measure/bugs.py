@@ -44,7 +44,7 @@ BUGS = [
         "return kpool_wait_ended(&submit->waiter) ? submit->result : err;",
         "return err ?: submit->result;", TORTURE),
     Bug("no-recheck-after-reject-hook", "pool/policy.c",
-        "submit->task);\n\t\terr = kpool_admit(pool, submit);", "submit->task);", kunit("hooks")),
+        "submit->task);\n\t\terr = kpool_admit_or_recheck(pool, submit);", "submit->task);", kunit("hooks")),
     Bug("signal-outlives-its-run", "core/step.h",
         "flush_signals(current);", "barrier();", kunit("interrupts")),
     Bug("staged-task-overlaps-itself", "core/shard.c",
