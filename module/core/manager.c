@@ -162,7 +162,7 @@ int kpool_manager_move(struct kpool_manager *manager, struct kpool_anchor **anch
 	return err;
 }
 
-/* How many workers have a CPU or want one, up to @enough. The newest are the likeliest. */
+/* How many workers are not asleep in a task, up to @enough. The newest are the likeliest. */
 unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned int enough)
 {
 	struct kpool_worker *worker;
@@ -170,7 +170,10 @@ unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned i
 
 	mutex_lock(&manager->mutex);
 	list_for_each_entry_reverse(worker, &manager->workers, node) {
-		awake += task_is_running(worker->context.run.thread);
+		/* Between two tasks, one may seem asleep for a moment. */
+		awake += task_is_running(worker->context.run.thread) ||
+			 (READ_ONCE(worker->stage) == KPOOL_WORKER_IDLE &&
+			  !kpool_peek(worker->context.run.task));
 		if (awake == enough)
 			break;
 	}

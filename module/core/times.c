@@ -12,7 +12,9 @@
  */
 u64 kpool_times_record(struct kpool_times *times, enum kpool_timing timing, u32 ticks, s32 ns)
 {
-	bool sample = timing == KPOOL_TIMED_AS_SAMPLE && ticks < KPOOL_SLOW_TICKS;
+	/* Jiffies stand still while the CPU that keeps them does. */
+	bool sample = timing == KPOOL_TIMED_AS_SAMPLE && ticks < KPOOL_SLOW_TICKS &&
+		      ns < (s32)(KPOOL_SLOW_TICKS * TICK_NSEC);
 	u64 time = timing && ticks < 2 * HZ ? max(ns, 0) : jiffies64_to_nsecs(ticks);
 	unsigned int bucket = fls64(div_u64(time, NSEC_PER_USEC));
 	unsigned int weight = sample ? BIT(KPOOL_SAMPLE_BITS) : 1;
