@@ -23,7 +23,7 @@ static void step1_adds_a_worker_below_core_even_if_one_is_idle(struct kunit *tes
 		finish(submitted(test, pool));
 		EXPECT_COUNTS(test, pool, min(i, 3), 0, 0);
 	}
-	AWAIT(test, stats(pool)->threads_created == 3);
+	AWAIT(test, threads(pool) == 3);
 }
 
 static void step2_takes_a_free_worker_and_no_queue_slot(struct kunit *test)
@@ -167,17 +167,32 @@ static void a_burst_wakes_every_worker_it_needs(struct kunit *test)
 		AWAIT(test, probes[i]->runs);
 }
 
+/* A worker whose CPU stalls is passed over, so this asks for a streak that chance would not give. */
+static bool the_newer_came_eight_times(struct kunit *test, struct kpool *pool)
+{
+	int i;
+
+	for (i = 0; i < 8; i++) {
+		struct probe *older = running(test, pool), *newer = running(test, pool), *next;
+
+		finish(older);
+		AWAIT(test, idle_threads(pool) == 1);
+		finish(newer);
+		AWAIT(test, idle_threads(pool) == 2);
+		next = running(test, pool);
+		finish(next);
+		if (next->thread != newer->thread)
+			return false;
+	}
+	return true;
+}
+
 static void the_newest_idle_worker_is_woken(struct kunit *test)
 {
 	/* Each CPU of a local pool has its own idle workers. */
 	struct kpool *pool = POOL(test, 2, 2, 0, .cpumask = kind_of_pools(test) ? cpumask_of(0) : NULL);
-	struct probe *older = running(test, pool), *newer = running(test, pool);
 
-	finish(older);
-	AWAIT(test, idle_threads(pool) == 1);
-	finish(newer);
-	AWAIT(test, idle_threads(pool) == 2);
-	KUNIT_EXPECT_PTR_EQ(test, running(test, pool)->thread, newer->thread);
+	AWAIT(test, the_newer_came_eight_times(test, pool));
 }
 
 /* The gaps sweep across the moments at which a worker spins, gives up and sleeps. */

@@ -22,7 +22,7 @@ static struct batch held_batch(struct kunit *test, struct kpool *pool)
 
 static void a_batch_runs_in_order(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 7);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 7);
 	struct batch batch = held_batch(test, pool);
 	int i;
 

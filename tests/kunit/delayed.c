@@ -19,7 +19,7 @@ static struct probe *scheduled(struct kunit *test, struct kpool *pool, ktime_t d
 static void each_runs_once_and_not_before_its_time(struct kunit *test)
 {
 	static const int delays[] = { 60, 20, 0, 40, 1 };
-	struct kpool *pool = POOL(test, 1, 1, 0);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 0);
 	struct probe *distant = scheduled(test, pool, HOUR), *probes[ARRAY_SIZE(delays)];
 	ktime_t before = ktime_get();
 	int i;

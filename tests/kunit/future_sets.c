@@ -96,7 +96,7 @@ static void a_submitted_future_is_the_pools_to_complete(struct kunit *test)
 
 static void any_future_of_any_pool_ends_the_wait(struct kunit *test)
 {
-	struct probe *slow = held_future(test, POOL(test, 1, 1, 1));
+	struct probe *slow = held_future(test, FIFO_POOL(test, 1, 1, 1));
 	struct probe *quick = held_future(test, POOL(test, 1, 1, 0));
 	struct probe *queued = held_future(test, slow->pool), *promise = new_promise(test);
 	struct probe *set = watcher(NULL, promise, slow, quick);

@@ -278,6 +278,7 @@ static void each_worker_has_its_own_context(struct kunit *test)
 	int i;
 
 	for (i = 0; i < 3; i++) {
+		forbid_spares(test, pool, i + 1);
 		probes[i] = running(test, pool);
 		probes[i]->body = has_own_context;
 	}
@@ -357,8 +358,10 @@ static void a_slow_worker_exit_holds_up_no_new_task_below_max(struct kunit *test
 	struct kpool *pool = HOOKED_POOL(journal, 0, 2, 0, .keep_alive_ms = 1);
 
 	journal->pause->held = true;
+	forbid_spares(test, pool, 1);
 	finish(submitted(test, pool));
 	AWAIT(test, journal->pause->runs);
+	resize(test, pool, 0, 2);
 	KUNIT_EXPECT_EQ(test, outcome_of(new_probe(test, pool)), 0);
 }
 

@@ -43,6 +43,7 @@ static void a_busy_worker_never_expires_and_none_is_labelled_core(struct kunit *
 	finish(first);
 	AWAIT(test, threads(pool) == 1);
 	finish(second);
+	forbid_spares(test, pool, 1);
 	KUNIT_EXPECT_PTR_EQ(test, running(test, pool)->thread, second->thread);
 }
 
@@ -119,6 +120,7 @@ static void a_reclaim_pool_keeps_one_worker_from_start_to_end(struct kunit *test
 	EXPECT_COUNTS(test, pool, 1, 0, 0);
 
 	/* Not even between the two runs of a task in a pool that is shut down. */
+	forbid_spares(test, pool, 1);
 	probe = running(test, pool);
 	probe->held_in_done = true;
 	start(probe);

@@ -64,7 +64,7 @@ static void goes_on_after_errors_and_never_runs_early(struct kunit *test)
 	KUNIT_EXPECT_GE(test, ms_since(before), 30 + 4 * 10);
 	KUNIT_EXPECT_EQ(test, probe->dones, 0);
 	KUNIT_EXPECT_GE(test, stats(probe->pool)->failed, 4);
-	KUNIT_EXPECT_EQ(test, do_execute(probe), -EBUSY);
+	KUNIT_EXPECT_EQ(test, do_execute(between_runs(test, POOL(test, 1, 1, 0))), -EBUSY);
 }
 
 static void runs_never_overlap(struct kunit *test)

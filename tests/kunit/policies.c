@@ -306,7 +306,7 @@ static void time_limit_is_not_needed_with_room(struct kunit *test)
 
 static void a_task_that_submits_itself_does_not_starve_a_blocked_submitter(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, 0, .policy = KPOOL_BLOCK);
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 0, .policy = KPOOL_BLOCK);
 	struct probe *greedy = acting(test, pool, do_execute, NULL);
 	struct probe *other = held_probe(test, pool);
 	struct call *call;

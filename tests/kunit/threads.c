@@ -15,9 +15,10 @@ static void expect_priority(struct probe *probe, int nice, unsigned int rt_prior
 
 static void names_show_the_pool(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 2, 2, 0);
+	struct kpool *pool = POOL(test, 1, 1, 0);
 
 	KUNIT_EXPECT_STREQ(test, running(test, pool)->thread->comm, "kpool/ku0:0");
+	resize(test, pool, 2, 2);
 	KUNIT_EXPECT_STREQ(test, running(test, pool)->thread->comm, "kpool/ku0:1");
 }
 
