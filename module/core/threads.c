@@ -112,14 +112,14 @@ void kpool_threads_count(struct kpool_threads *threads, struct kpool_thread_coun
 }
 
 /*
- * Tasks have a slot, and no thread comes for them. Which is stuck is not known, so the
- * spare's place is lost again when any thread that is older comes for a task.
+ * Tasks have a slot, and no thread comes for them. Any that is not @running one may be stuck,
+ * so the spare's place is lost again when any thread that is older comes for a task.
  */
-void kpool_threads_add_spare(struct kpool_threads *threads)
+void kpool_threads_add_spare(struct kpool_threads *threads, unsigned int running)
 {
 	unsigned long flags = kpool_threads_lock(threads);
 
-	if (threads->counts.spares < kpool_on_duty(threads) &&
+	if (threads->counts.spares + running < kpool_on_duty(threads) &&
 	    threads->counts.alive < threads->limits.max) {
 		threads->counts.spares++;
 		threads->generation++;
@@ -169,6 +169,7 @@ void kpool_thread_started(struct kpool_threads *threads, int err)
 		threads->backoff = 0;
 	} else {
 		threads->counts.failures++;
+		threads->counts.failed_at = jiffies;
 		threads->counts.alive--;
 		/* Starts that fail together double the pause once. */
 		if (!kpool_backing_off(threads)) {

@@ -26,6 +26,7 @@ struct kpool_thread_counts {
 	unsigned int unjoined;		/* all, from before creation to the join */
 	unsigned int spares;		/* allowed in place of threads that are stuck */
 	int error;			/* of the last start */
+	unsigned long failed_at;	/* jiffies, if that was an error */
 	u64 created, failures;
 };
 
@@ -68,7 +69,7 @@ unsigned int kpool_threads_limit(struct kpool_threads *threads,
 				 struct kpool_thread_counts *counts);
 void kpool_threads_count(struct kpool_threads *threads, struct kpool_thread_counts *counts);
 int kpool_threads_await(struct kpool_threads *threads);
-void kpool_threads_add_spare(struct kpool_threads *threads);
+void kpool_threads_add_spare(struct kpool_threads *threads, unsigned int running);
 void kpool_threads_drop_spares(struct kpool_threads *threads);
 
 /* The life of one thread. */

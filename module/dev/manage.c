@@ -191,9 +191,12 @@ static int kpool_end_pool(struct file *file, struct kpool_shutdown *args, bool d
 		kpool_shutdown(pool);
 
 	/* No lock is held, so a suspend can freeze the caller here rather than end its wait. */
-	if (destroy || (args->flags & KPOOL_SHUTDOWN_WAIT))
-		err = kpool_await_state(pool, TASK_INTERRUPTIBLE | TASK_FREEZABLE,
-					file->f_flags & O_NONBLOCK ? 0 : MAX_SCHEDULE_TIMEOUT);
+	if (destroy || (args->flags & KPOOL_SHUTDOWN_WAIT)) {
+		do {
+			err = kpool_await_state(pool, TASK_INTERRUPTIBLE | TASK_FREEZABLE,
+						file->f_flags & O_NONBLOCK ? 0 : MAX_SCHEDULE_TIMEOUT);
+		} while (err == -EINTR && !kpool_checkpoint());
+	}
 	/* It has terminated, so this has no task left to wait for. */
 	if (destroy && !err) {
 		mutex_lock(&kpool_manage_mutex);

@@ -15,6 +15,15 @@ static void kpool_advance(struct kpool *pool, enum kpool_state state)
 	wake_up_all(&pool->life.events);
 }
 
+/* Whoever dropped the last hold may have left a task since the load was added up. */
+static bool kpool_has_ended(struct kpool *pool)
+{
+	if (!kpool_can_terminate(pool))
+		return false;
+	kpool_gather(pool);
+	return kpool_can_terminate(pool) && kpool_threads_close(&kpool_base(pool)->threads);
+}
+
 /* tryTerminate */
 static void kpool_try_terminate(struct kpool *pool)
 {
@@ -22,7 +31,7 @@ static void kpool_try_terminate(struct kpool *pool)
 	struct kpool_context context;
 
 	kpool_lock(pool);
-	if (kpool_can_terminate(pool) && kpool_threads_close(&kpool_base(pool)->threads)) {
+	if (kpool_has_ended(pool)) {
 		kpool_advance(pool, KPOOL_TIDYING);
 		hook = kpool_base(pool)->hooks.terminated;
 		if (hook) {

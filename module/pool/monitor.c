@@ -11,7 +11,7 @@
 /* When tasks have had a slot and no thread for this long, a spare is started. */
 #define KPOOL_SPARE_AFTER	(HZ / 10)
 #define KPOOL_SPARE_DOUBLINGS	3U
-/* A pool that is closing, and cannot start a thread, gives up its tasks after this. */
+/* A pool that is closing, and still fails to start a thread after this, gives up its tasks. */
 #define KPOOL_GIVE_UP_AFTER	(2 * HZ)
 
 /* One stuck thread must not stop the rest, whether it is starting, woken, or in a done. */
@@ -33,14 +33,14 @@ static void kpool_check_threads(struct kpool *pool)
 
 	if (jiffies - monitor->unserved_since >=
 	    KPOOL_SPARE_AFTER << min(counts.spares, KPOOL_SPARE_DOUBLINGS)) {
-		kpool_threads_add_spare(threads);
+		kpool_threads_add_spare(threads, load->running);
 		monitor->unserved_since = jiffies;
-	} else if (counts.spares && monitor->quiet && !load->running) {
+	} else if (counts.spares && monitor->quiet && (!load->running || load->sleeping)) {
 		kpool_threads_drop_spares(threads);
 	}
 
 	if (pool->life.closing && load->runnable && counts.error && !counts.alive &&
-	    time_after(jiffies, pool->life.closing_since + KPOOL_GIVE_UP_AFTER))
+	    time_after(counts.failed_at, pool->life.closing_since + KPOOL_GIVE_UP_AFTER))
 		queue_work(kpool_wq, &pool->life.stopper);
 }
 
