@@ -102,7 +102,7 @@ static int kpool_admit_locked(struct kpool *pool, struct kpool_shard *shard,
 
 	if (!kpool_has_own_room(shard, task))
 		step = submit->group ? kpool_decide_for_group(pool, submit->group) : kpool_decide(pool);
-	if (step == KPOOL_SATURATED && !submit->forced)
+	if (submit->tentative ? step != KPOOL_TAKE : step == KPOOL_SATURATED && !submit->forced)
 		return -EAGAIN;
 	if (step == KPOOL_TAKE_AND_GROW || step == KPOOL_OVERTAKE_AND_GROW) {
 		kpool_add_worker(pool);

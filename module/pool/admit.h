@@ -11,6 +11,7 @@ struct kpool_submit {
 	struct kpool_group *group;	/* or NULL */
 	struct kpool_shard *wanted;
 	bool late;			/* see KPOOL_TASK_LATE */
+	bool tentative;			/* it gets in only if that changes nothing else */
 	bool forced;			/* it gets in, room or not */
 
 	/* Once it is blocked. */

@@ -33,12 +33,16 @@ void kpool_lock(struct kpool *pool)
 
 /*
  * kpool_admit() for a submit that is not listed as blocked. The load may have counted a run of
- * this very task, which has ended since. It cannot come back now, so a second sum is right.
+ * this very task, which has ended since. That cannot come back now, so it is for a second sum to
+ * say whether the pool must grow, or is full.
  */
 int kpool_admit_or_recheck(struct kpool *pool, struct kpool_submit *submit)
 {
-	int err = kpool_admit(pool, submit);
+	int err;
 
+	submit->tentative = true;
+	err = kpool_admit(pool, submit);
+	submit->tentative = false;
 	if (err != -EAGAIN)
 		return err;
 	kpool_gather(pool);

@@ -93,7 +93,7 @@ static bool kpool_drop_makes_no_room(struct kpool_task *task)
 /* The first that is in the queue proper. Those before it have a slot, and only lack a thread. */
 static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard)
 {
-	unsigned int running = pool->only ? shard->running : pool->load.running;
+	unsigned int running = max(shard->running, pool->load.running);
 	struct kpool_task *task;
 
 	task = kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));
@@ -136,6 +136,16 @@ static int kpool_overfill(struct kpool *pool, struct kpool_submit *submit)
 	return err;
 }
 
+/* With @shard as it is now, under its lock: tasks go on ending after the load is added up. */
+static bool kpool_is_overfull(struct kpool *pool, struct kpool_shard *shard)
+{
+	const struct kpool_share *share = &kpool_part(shard)->share;
+	unsigned int tasks = kpool_nr_tasks(pool) - share->tasks + kpool_shard_tasks(shard);
+	unsigned int held = pool->load.held - share->held + shard->queue.held;
+
+	return tasks - min(tasks, pool->slots.size) + held > pool->config.queue_capacity;
+}
+
 static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool oldest)
 	__releases(&pool->lock)
 {
@@ -145,11 +155,18 @@ static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool o
 	bool ours;
 	int err;
 
+	/* The queue, or the task's group, may have emptied since the pool was found full. */
+	err = !shard && (oldest || submit->group) ? kpool_admit_or_recheck(pool, submit) : -EAGAIN;
+	if (err != -EAGAIN) {
+		kpool_unlock(pool);
+		return err;
+	}
+
 	if (shard) {
 		err = kpool_overfill(pool, submit);
 		kpool_shard_lock(shard);
 		/* There is none if the queue has moved on. That makes the room, now or with a done. */
-		victim = err ? NULL : kpool_victim_in(pool, shard);
+		victim = err || !kpool_is_overfull(pool, shard) ? NULL : kpool_victim_in(pool, shard);
 		if (victim)
 			kpool_shard_unlink(shard, victim);
 	} else {

@@ -234,22 +234,30 @@ static int read_counters(struct kpool_task *task)
 	return 0;
 }
 
-static void a_task_is_not_refused_for_the_room_of_its_run_that_has_just_ended(struct kunit *test)
+static void resubmit_as_runs_end(struct kunit *test, unsigned int max)
 {
 	int cpu = cpumask_last(cpu_online_mask), i, err;
-	struct probe *probe = new_probe(test, POOL(test, 1, 1, 0, .cpumask = cpumask_of(cpu)));
+	struct kpool *pool = POOL(test, 1, max, 0, .cpumask = cpumask_of(cpu));
+	struct probe *probe = new_probe(test, pool);
 
 	stay_on_cpu(test, 0);
 	kpool_task_init(&probe->task, read_counters, NULL);
-	for (i = 0; i < 1000; i++) {
+	for (i = 0; i < 500; i++) {
 		unsigned long since = jiffies;
 
 		while (kpool_pending(&probe->task) && jiffies - since < GUARD)
 			cond_resched();
 		ndelay(i % 61 * 16);
-		err = kpool_execute_on(probe->pool, cpu, &probe->task);
+		err = kpool_execute_on(pool, cpu, &probe->task);
 		KUNIT_ASSERT_EQ_MSG(test, err, 0, "submit %d", i);
 	}
+	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, 1);
+}
+
+static void a_run_that_has_just_ended_takes_no_room_from_its_own_task(struct kunit *test)
+{
+	resubmit_as_runs_end(test, 1);
+	resubmit_as_runs_end(test, 2);
 }
 
 static struct kunit_case cases[] = {
@@ -262,7 +270,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(calls_on_another_function_at_its_address_leave_a_run_alone),
 	VARIANT_CASE(tasks_submitted_in_their_runs_take_no_room),
 	KUNIT_CASE(a_pool_with_room_for_all_its_tasks_never_refuses_one),
-	KUNIT_CASE(a_task_is_not_refused_for_the_room_of_its_run_that_has_just_ended),
+	KUNIT_CASE(a_run_that_has_just_ended_takes_no_room_from_its_own_task),
 	{}
 };
 

@@ -321,7 +321,44 @@ static void a_task_that_submits_itself_does_not_starve_a_blocked_submitter(struc
 	KUNIT_EXPECT_EQ(test, greedy->runs, 1);
 }
 
+static int run_briefly(struct kpool_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+
+	ndelay(probe->runs++ % 64 * 32);
+	return 0;
+}
+
+static void note_outcome(struct kpool_task *task, int result)
+{
+	container_of(task, struct probe, task)->outcome = result;
+}
+
+/* Whether or not the first has ended when the third comes, the third is not the oldest. */
+static void discard_oldest_never_drops_the_newest_as_the_queue_moves_on(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, 1, .policy = KPOOL_DISCARD_OLDEST,
+				  .cpumask = cpumask_of(cpumask_last(cpu_online_mask)));
+	struct probe *probes[3];
+	int round, i;
+
+	stay_on_cpu(test, 0);
+	for (i = 0; i < 3; i++) {
+		probes[i] = new_probe(test, pool);
+		kpool_task_init(&probes[i]->task, run_briefly, note_outcome);
+	}
+	for (round = 0; round < 500; round++) {
+		for (i = 0; i < 3; i++) {
+			start(probes[i]);
+			ndelay(round % 61 * 16);
+		}
+		KUNIT_ASSERT_EQ(test, kpool_flush(pool), 0);
+		KUNIT_ASSERT_EQ_MSG(test, probes[2]->outcome, 0, "round %d", round);
+	}
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(discard_oldest_never_drops_the_newest_as_the_queue_moves_on),
 	KUNIT_CASE(abort_refuses_and_calls_nothing),
 	KUNIT_CASE(caller_runs_in_the_submitter),
 	KUNIT_CASE(caller_run_is_waited_for_like_any_other),
