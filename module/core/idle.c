@@ -45,9 +45,9 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 
 /*
  * The first sleeper is to search; or with many wakers, one that last ran on this CPU. The
- * caller passes its thread to kpool_idle_wake() after the unlock, so that it does not run
- * into the lock. By then it may have woken anyway, run the task and gone, and the pool
- * with it: RCU must keep its task_struct, and a stray wake-up harms no sleeper.
+ * caller wakes its thread after the unlock, so that it does not run into the lock. By then
+ * it may have woken anyway, run the task and gone, and the pool with it: RCU must keep its
+ * task_struct, and a stray wake-up harms no sleeper.
  */
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 {
@@ -111,9 +111,9 @@ void kpool_idle_wake_oldest(struct kpool_idle *idle)
 }
 
 /* Called every few ticks, to write off searchers that cannot get a CPU. */
-void kpool_idle_check(struct kpool_idle *idle, bool has_work)
+void kpool_idle_check(struct kpool_idle *idle)
 {
-	if (!has_work || !idle->searching) {
+	if (!idle->searching) {
 		idle->arrived = true;
 		return;
 	}
@@ -124,8 +124,10 @@ void kpool_idle_check(struct kpool_idle *idle, bool has_work)
 	if ((u32)jiffies - idle->waiting_since < KPOOL_SEARCH_TIMEOUT)
 		return;
 
+	if (idle->searching > idle->thieves)
+		WRITE_ONCE(idle->stuck, true);
 	WRITE_ONCE(idle->searching, 0);
-	WRITE_ONCE(idle->stuck, true);
+	idle->thieves = 0;
 	idle->generation++;
 	idle->arrived = true;
 }

@@ -33,9 +33,10 @@ struct kpool_idle {
 	unsigned int searching;		/* woken, spinning or yielding, and sure to look */
 	s16 search_cpu;			/* that woke the last one; -1 if none did */
 	s16 waker_cpu;			/* that last woke one */
+	u16 thieves;			/* of the searchers, those of other shards */
 	u8 wakers;			/* rises while that keeps changing */
 	bool arrived;			/* a searcher has, since kpool_idle_check() */
-	bool stuck;			/* written off, and none has come since */
+	bool stuck;			/* its own were written off, and none has woken since */
 };
 
 static inline u32 kpool_search_begin(struct kpool_idle *idle)
@@ -45,19 +46,29 @@ static inline u32 kpool_search_begin(struct kpool_idle *idle)
 	return idle->generation;
 }
 
-/* Nobody will look at the worklist for this search. Returns false if it was written off. */
-static inline bool kpool_search_drop(struct kpool_idle *idle, u32 ticket)
-{
-	if (unlikely(ticket != idle->generation))
-		return false;
-	WRITE_ONCE(idle->searching, idle->searching - 1);
-	return true;
-}
-
 static inline void kpool_search_end(struct kpool_idle *idle, u32 ticket)
 {
-	if (kpool_search_drop(idle, ticket))
+	if (likely(ticket == idle->generation)) {
+		WRITE_ONCE(idle->searching, idle->searching - 1);
 		idle->arrived = true;
+	}
+}
+
+/* A search by another shard's worker, which is yet to be found. */
+static inline u32 kpool_theft_begin(struct kpool_idle *idle)
+{
+	idle->thieves++;
+	return kpool_search_begin(idle);
+}
+
+/* A thief that never @came to the worklist says nothing of the other searchers. */
+static inline void kpool_theft_end(struct kpool_idle *idle, u32 ticket, bool came)
+{
+	if (ticket == idle->generation) {
+		idle->thieves--;
+		WRITE_ONCE(idle->searching, idle->searching - 1);
+		idle->arrived |= came;
+	}
 }
 
 static inline void kpool_idle_count_resident(struct kpool_idle *idle, int change)
@@ -76,7 +87,7 @@ static inline bool kpool_idle_any_awake(const struct kpool_idle *idle)
 	return READ_ONCE(idle->residents) > READ_ONCE(idle->sleeping) + READ_ONCE(idle->away);
 }
 
-/* Whether its CPU seems to be taken. If all of its own workers sleep, a thief's was. */
+/* Whether its CPU seems to be taken. It is not, once all of its workers have gone to sleep. */
 static inline bool kpool_idle_is_stuck(const struct kpool_idle *idle)
 {
 	return READ_ONCE(idle->stuck) && kpool_idle_any_awake(idle);
@@ -100,6 +111,6 @@ struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle);
 struct task_struct *kpool_idle_send(struct kpool_idle *idle, struct kpool_shard *to, u32 search);
 void kpool_idle_wake_oldest(struct kpool_idle *idle);
 void kpool_idle_wake(struct task_struct *thread, bool here);
-void kpool_idle_check(struct kpool_idle *idle, bool has_work);
+void kpool_idle_check(struct kpool_idle *idle);
 
 #endif /* KPOOL_IDLE_H */

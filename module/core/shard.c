@@ -133,13 +133,29 @@ static bool kpool_wake_is_sure(const struct kpool_shard *shard)
 	       (is_idle_task(current) || (kpool_may_spin() && single_task_running()));
 }
 
+/*
+ * Under RCU, for a @thread that is off the wait queue, and which nobody else will wake. So the
+ * caller must not lose its CPU before it has. On PREEMPT_RT, only holding the lock sees to that.
+ */
+void kpool_shard_unlock_to_wake(struct kpool_shard *shard, struct task_struct *thread, bool here)
+	__releases(&shard->idle.queue.lock)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		kpool_idle_wake(thread, here);
+		__kpool_shard_unlock(shard);
+		return;
+	}
+	preempt_disable();
+	__kpool_shard_unlock(shard);
+	kpool_idle_wake(thread, here);
+	preempt_enable();
+}
+
 /* Once the lock is dropped, the task may be done and the pool destroyed. RCU keeps its memory. */
 void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	__releases(&shard->idle.queue.lock)
 {
 	struct kpool_idle *idle = &shard->idle;
-	struct task_struct *thread = NULL;
-	bool here;
 
 	if (shard->staging_open)
 		kpool_shard_fetch(shard, true);
@@ -151,25 +167,28 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 
 	rcu_read_lock();
 	while (unlikely(kpool_ask_for_help(shard))) {
-		u32 search = kpool_search_begin(idle);
+		u32 search = kpool_theft_begin(idle);
 
 		__kpool_shard_unlock(shard);
 		if (shard->base->ops->send_thief(shard, search))
 			goto out;
 		__kpool_shard_lock(shard);
-		kpool_search_drop(idle, search);
+		kpool_theft_end(idle, search, false);
 	}
 
 	if (kpool_queue_has_work(&shard->queue) && idle->sleeping &&
-	    (!idle->searching || kpool_shard_lacks_own_searcher(shard) || kpool_searcher_lags(shard)))
-		thread = kpool_idle_pick(idle)->wait.private;
-	here = kpool_idle_many_wakers(idle);
-	/* An interrupt's handler may be a real-time thread. */
-	if (thread && (!here || shard->cpu >= 0) && (!in_task() || !kpool_may_spin()))
-		shard->manners.irq_woke_at = jiffies;
-	__kpool_shard_unlock(shard);
-	if (thread)
-		kpool_idle_wake(thread, here);
+	    (!idle->searching || kpool_shard_lacks_own_searcher(shard) || kpool_searcher_lags(shard) ||
+	     kpool_shard_piles_up(shard))) {
+		struct task_struct *thread = kpool_idle_pick(idle)->wait.private;
+		bool here = kpool_idle_many_wakers(idle);
+
+		/* An interrupt's handler may be a real-time thread. */
+		if ((!here || shard->cpu >= 0) && (!in_task() || !kpool_may_spin()))
+			shard->manners.irq_woke_at = jiffies;
+		kpool_shard_unlock_to_wake(shard, thread, here);
+	} else {
+		__kpool_shard_unlock(shard);
+	}
 out:
 	rcu_read_unlock();
 }
@@ -244,12 +263,11 @@ void kpool_shard_ask_again(struct kpool_shard *shard)
  */
 bool kpool_shard_check(struct kpool_shard *shard)
 {
-	bool has_work = kpool_queue_has_work(&shard->queue);
 	u32 age = 0;
 
-	kpool_idle_check(&shard->idle, has_work);
-	WRITE_ONCE(shard->overdue,
-		   has_work && kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS);
+	kpool_idle_check(&shard->idle);
+	WRITE_ONCE(shard->overdue, kpool_queue_has_work(&shard->queue) &&
+				   kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS);
 	/* However short the tasks were, these have waited long enough for another CPU. */
 	if (shard->overdue) {
 		shard->run_ns = KPOOL_STEAL_NS;

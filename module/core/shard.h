@@ -17,6 +17,8 @@
 #define KPOOL_STEAL_NS		(30 * NSEC_PER_USEC)
 #define KPOOL_STEAL_MIN_RUN_NS	1500
 #define KPOOL_STEAL_MIN_TASKS	2
+/* Even those are better run while their submitter goes on, if it is at it for some 100 us. */
+#define KPOOL_PILE		2048
 
 /* What a shard asks of the workers that are not its own. */
 enum kpool_help {
@@ -89,6 +91,8 @@ struct kpool_shard {
 
 void kpool_shard_fetch(struct kpool_shard *shard, bool keep_open);
 void kpool_shard_open_staging(struct kpool_shard *shard);
+void kpool_shard_unlock_to_wake(struct kpool_shard *shard, struct task_struct *thread, bool here)
+	__releases(&shard->idle.queue.lock);
 void kpool_shard_wake_and_unlock(struct kpool_shard *shard) __releases(&shard->idle.queue.lock);
 
 static __always_inline unsigned int kpool_shard_tasks(const struct kpool_shard *shard)
@@ -196,10 +200,20 @@ static __always_inline bool kpool_shard_is_spoken_for(const struct kpool_shard *
 	       idle->search_cpu != raw_smp_processor_id() && !single_task_running();
 }
 
+/*
+ * A searcher that lets so many tasks gather is waiting for the CPU of their submitter. Another
+ * may have fallen idle since it was woken, and the scheduler looks again only at its next tick.
+ */
+static __always_inline bool kpool_shard_piles_up(const struct kpool_shard *shard)
+{
+	return shard->queue.runnable >= KPOOL_PILE && shard->cpu < 0 && !shard->running &&
+	       shard->idle.searching == 1;
+}
+
 static __always_inline void kpool_shard_unlock_after_submit(struct kpool_shard *shard)
 	__releases(&shard->idle.queue.lock)
 {
-	if (unlikely(kpool_shard_lacks_own_searcher(shard)))
+	if (unlikely(kpool_shard_lacks_own_searcher(shard) || kpool_shard_piles_up(shard)))
 		kpool_shard_wake_and_unlock(shard);
 	else
 		kpool_shard_unlock(shard);

@@ -43,7 +43,8 @@ static bool kpool_is_better_home(struct kpool_shard *shard, struct kpool_shard *
 {
 	const struct kpool_attrs *attrs = &home->base->attrs;
 
-	if (!kpool_cpu_usable(attrs, shard->cpu) || !cpu_online(shard->cpu))
+	if (!kpool_cpu_usable(attrs, shard->cpu) || !cpu_online(shard->cpu) ||
+	    kpool_idle_is_stuck(&shard->idle))
 		return false;
 	return !kpool_cpu_usable(attrs, home->cpu) || !cpu_online(home->cpu) ||
 	       READ_ONCE(home->idle.residents) > shard->idle.residents + 1 ||
@@ -76,17 +77,17 @@ static void kpool_worker_go_home(struct kpool_worker *worker)
 static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard *victim)
 {
 	bool spare = !worker->home->queue.runnable && single_task_running();
+	bool stays;
 
 	if (!spare)
 		WRITE_ONCE(worker->home->idle.declined_at, local_clock());
 	kpool_worker_move(worker, victim);
-	if (spare || victim->help == KPOOL_HELP_NEEDED) {
-		kpool_search_end(&victim->idle, worker->sleeper.sent_search);
+	stays = spare || victim->help == KPOOL_HELP_NEEDED;
+	kpool_theft_end(&victim->idle, worker->sleeper.sent_search, stays);
+	if (stays)
 		kpool_shard_ask_again(victim);
-	} else {
-		kpool_search_drop(&victim->idle, worker->sleeper.sent_search);
+	else
 		kpool_worker_move(worker, worker->home);
-	}
 }
 
 /* For a listed sleeper. Returns early, with a shard that asks for help, if there is one. */

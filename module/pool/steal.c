@@ -93,20 +93,19 @@ static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
 
 bool kpool_send_thief(struct kpool_shard *victim, u32 search)
 {
-	struct task_struct *thread = NULL;
 	struct kpool_shard *home;
 
-	while (!thread && (home = kpool_find_thief(victim))) {
+	while ((home = kpool_find_thief(victim))) {
 		__kpool_shard_lock(home);
-		if (home->idle.sleeping)
-			thread = kpool_idle_send(&home->idle, victim, search);
+		if (home->idle.sleeping) {
+			kpool_shard_unlock_to_wake(home, kpool_idle_send(&home->idle, victim, search), false);
+			return true;
+		}
 		__kpool_shard_unlock(home);
 	}
-	if (thread)
-		wake_up_process(thread);
-	else if (kpool_starves(victim))
+	if (kpool_starves(victim))
 		kpool_threads_call_attention(&victim->base->threads);
-	return thread;
+	return false;
 }
 
 /* For an idle worker: the nearest that asks. Only one in need is worth a CPU with other work. */
@@ -156,13 +155,14 @@ struct kpool_shard *kpool_find_starved(struct kpool_shard *from, struct kpool_sh
 	return far;
 }
 
-/* The fewest workers first; of those, a shard that has work, and else one near this CPU. */
+/* A CPU that is not taken, with the fewest workers; of those, one with work, or a near one. */
 static unsigned int kpool_home_cost(struct kpool_shard *shard, struct kpool_shard *near)
 {
 	unsigned int cost = 2 * READ_ONCE(shard->idle.residents) + !kpool_peek(shard->queue.runnable);
 
 	if (!kpool_cpu_usable(&shard->base->attrs, shard->cpu) || !cpu_online(shard->cpu))
 		return UINT_MAX;
+	cost += kpool_idle_is_stuck(&shard->idle) * 2 * KPOOL_MAX_WORKERS;
 	return cost * KPOOL_DISTANCE_BUSY + kpool_distance(near, shard);
 }
 

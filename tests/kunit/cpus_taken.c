@@ -159,7 +159,55 @@ static void a_real_time_pool_has_its_core_threads_from_creation_on(struct kunit 
 	give_cpu_back(spinner);
 }
 
+static int spin_when_woken(struct probe *probe)
+{
+	int err = go_to_taken_cpu(probe->result);
+
+	WRITE_ONCE(probe->thread, current);
+	wait_event(probe->gate, READ_ONCE(probe->dones) || test_is_over(probe->test));
+	return err ?: spin_while_held(probe);
+}
+
+/* Turning IRQs on is no preemption point, so the spinner gets the CPU at the submit's unlock. */
+static int wake_spinner_and_submit(struct probe *probe)
+{
+	struct probe *spinner = probe->data;
+	int err = go_to_taken_cpu(1) ?: do_execute(probe) ?: do_wait(probe);
+
+	while (!idle_threads(probe->pool) && !test_is_over(probe->test))
+		cond_resched();
+	local_irq_disable();
+	WRITE_ONCE(spinner->dones, 1);
+	wake_up_process(spinner->thread);
+	local_irq_enable();
+	return err ?: kpool_execute_atomic(probe->pool, &probe->task);
+}
+
+static void a_submitter_that_loses_its_cpu_strands_no_worker(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 1, 1, 4, .cpumask = cpumask_of(FREE_CPU));
+	int round;
+
+	stay_on_cpu(test, 0);
+	for (round = 0; round < 5; round++) {
+		struct probe *probe = new_probe(test, pool), *held = held_probe(test, NULL);
+		struct call *spinner, *call;
+
+		held->result = 50;
+		spinner = new_call(spin_when_woken, held);
+		AWAIT(test, READ_ONCE(held->thread));
+		probe->data = held;
+		call = new_call(wake_spinner_and_submit, probe);
+		AWAIT(test, held->runs);
+		KUNIT_EXPECT_EQ(test, outcome_of(new_probe(test, pool)), 0);
+		give_cpu_back(spinner);
+		KUNIT_EXPECT_EQ(test, result_of(call), 0);
+		finish(probe);
+	}
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_submitter_that_loses_its_cpu_strands_no_worker),
 	KUNIT_CASE(a_starting_worker_that_gets_no_cpu_holds_up_no_call),
 	KUNIT_CASE(a_real_time_pool_has_its_core_threads_from_creation_on),
 	{}
@@ -276,6 +324,7 @@ static struct call *strand_a_thief(struct kunit *test, struct kpool *pool, unsig
 
 	AWAIT(test, busy->runs);
 	next = sent_to(new_probe(test, pool), FREE_CPU);
+	AWAIT(test, !idle_threads(pool));
 	fsleep(ms * USEC_PER_MSEC);
 	finish(busy);
 	finish(next);
@@ -310,6 +359,29 @@ static void a_backlog_does_not_wait_for_a_thief_that_gets_no_cpu(struct kunit *t
 	give_cpu_back(spinner);
 }
 
+static void expect_a_spare_to_serve(struct kunit *test, int cpu)
+{
+	struct kpool *pool = pool_on_both(test);
+	struct call *spinner = take_cpu(test, 50);
+	struct probe *busy = sent_to(held_probe(test, pool), FREE_CPU), *next;
+
+	AWAIT(test, busy->runs);
+	resize(test, pool, 2, 3);
+	next = sent_to(new_probe(test, pool), cpu);
+	AWAIT(test, next->dones);
+	give_cpu_back(spinner);
+}
+
+static void a_spare_comes_in_place_of_a_thief_that_gets_no_cpu(struct kunit *test)
+{
+	expect_a_spare_to_serve(test, FREE_CPU);
+}
+
+static void a_spare_keeps_off_the_cpu_that_is_taken(struct kunit *test)
+{
+	expect_a_spare_to_serve(test, TAKEN_CPU);
+}
+
 static int hog_free_cpu(struct probe *probe)
 {
 	int err = set_cpus_allowed_ptr(current, cpumask_of(FREE_CPU));
@@ -335,6 +407,8 @@ static struct kunit_case local_cases[] = {
 	KUNIT_CASE(the_queue_of_a_taken_cpu_is_served_from_another),
 	KUNIT_CASE(so_it_is_after_a_trickle),
 	KUNIT_CASE(the_backlog_of_a_taken_cpu_is_served_even_from_a_busy_one),
+	KUNIT_CASE(a_spare_comes_in_place_of_a_thief_that_gets_no_cpu),
+	KUNIT_CASE(a_spare_keeps_off_the_cpu_that_is_taken),
 	KUNIT_CASE(a_backlog_does_not_wait_for_a_thief_that_gets_no_cpu),
 	KUNIT_CASE(a_thief_that_came_late_does_not_put_a_queue_out_of_use),
 	{}
