@@ -75,7 +75,7 @@ running() {
 
 # Interrupts the task of the pool that has run longest.
 interrupt_longest() {
-	succeeds kpoolctl interrupt "$1" "$(kpoolctl workers -n "$1" | awk 'NR == 1 { print $1 }')"
+	succeeds kpoolctl interrupt "$1" "$(kpoolctl workers -n "$1" | awk '$2 == "running" && !n++ { print $1 }')"
 }
 
 as_nobody() {

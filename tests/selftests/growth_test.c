@@ -106,10 +106,12 @@ POOL_TEST(the_library_inspects_pools)
 	ASSERT_EQ(0, kpool_pool_info(self->fd, POOL, memset(info, 0xff, sizeof(*info))));
 	EXPECT_EQ(0, kpool_pool_set(self->fd, POOL, &info->settings, KPOOL_SET_MAX_SIZE, NULL));
 
+	ASSERT_EQ(0, set_max_size(self->fd, 1));
 	ASSERT_EQ(1, submit_sleeps(self->fd, 1, &an_hour, NULL));
 	await_running(self->fd, 1);
 	ASSERT_EQ(1, kpool_pool_workers(self->fd, POOL, worker, 1));
 	EXPECT_STREQ("sleep", worker->what);
+	ASSERT_EQ(0, set_max_size(self->fd, 2));
 
 	ASSERT_EQ(0, kpool_read_snapshot(POOL, one));
 	EXPECT_EQ(1, one->active);

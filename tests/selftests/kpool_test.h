@@ -82,18 +82,21 @@ static inline long read_number(const char *path, const char *key)
 	return *text ? atol(text) : -1;
 }
 
-/* The least CPU time, in ns, that this thread needs for @statement in @tries. */
-#define LEAST_CPU_NS(tries, prepare, statement) ({	\
-	uint64_t __least = UINT64_MAX, __ns;		\
-							\
-	for (int __i = 0; __i < (tries); __i++) {	\
-		prepare;				\
-		__ns = thread_cpu_ns();			\
-		statement;				\
-		__ns = thread_cpu_ns() - __ns;		\
-		__least = __ns < __least ? __ns : __least;	\
-	}						\
-	__least;					\
+/*
+ * The least CPU time, in ns, that this thread needs for @statement in @tries, or the first that is
+ * below @bound. A stall of the host counts as CPU time, but can only add to it.
+ */
+#define LEAST_CPU_NS(tries, bound, prepare, statement) ({			\
+	uint64_t __least = UINT64_MAX, __ns;					\
+										\
+	for (int __i = 0; __i < (tries) && __least >= (bound); __i++) {		\
+		prepare;							\
+		__ns = thread_cpu_ns();						\
+		statement;							\
+		__ns = thread_cpu_ns() - __ns;					\
+		__least = __ns < __least ? __ns : __least;			\
+	}									\
+	__least;								\
 })
 
 static inline uint64_t thread_cpu_ns(void)

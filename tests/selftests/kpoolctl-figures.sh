@@ -37,6 +37,8 @@ test_blocked_submitters_are_seen() {
 	like "$(dmesg | tail -n 3)" '*t.a: stalled:*blocked 4*'
 
 	waited=$(values t.a oldest_queued_ms) long_before=$(tasks_from 18 wait_histogram)
+	# That age is in jiffies, which can lag by five ticks.
+	eventually at_least oldest_queued_ms $((waited + 100))
 	interrupt_longest t.a
 	wait
 	is "$(values t.a blocked oldest_queued_ms completed)" "0 0 5"
@@ -48,7 +50,7 @@ test_each_slow_run_counts_once_among_fast_ones() {
 	succeeds kpoolctl create t.a --max 6
 	kpoolctl submit t.a nop --count 1000000000 --wait &
 	eventually at_least completed 1000
-	succeeds kpoolctl submit t.a sleep 1.1s --count 5 --wait
+	succeeds kpoolctl submit t.a sleep 1.2s --count 5 --wait
 	kill $!
 	wait
 

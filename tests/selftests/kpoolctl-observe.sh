@@ -64,7 +64,8 @@ default*t.a 2 2 1 *s 0 0 0 0 0 - - - - 0'
 	gives 1 '*saturated*' kpoolctl submit t.a nop
 	eventually awk "\$6 > 0 && \$9 == \$6 { found = 1 } END { exit !found }" lines
 	interrupt_longest t.a
-	eventually awk "\$7 > 0 && \$8 == \$7 && \$14 ~ /s\$/ { found = 1 } END { exit !found }" lines
+	eventually awk "\$7 > 0 && \$8 == \$7 { found = 1 } END { exit !found }" lines
+	eventually awk "\$14 ~ /s\$/ { found = 1 } END { exit !found }" lines
 	succeeds kpoolctl destroy t.a --now
 	wait $!
 	like "$? $(cat errors)" '1 *no such pool*'
@@ -180,7 +181,7 @@ test_tracepoints() {
 	succeeds kpoolctl submit default nop
 	succeeds kpoolctl submit t.a nop
 	succeeds kpoolctl submit t.a sleep 1h --detach
-	eventually running t.a 1
+	eventually sh -c "[ \$(grep -c ' kpool_start:' $trace/trace) = 2 ]"
 	gives 1 '*saturated*' kpoolctl submit t.a nop
 	succeeds kpoolctl destroy t.a --now
 

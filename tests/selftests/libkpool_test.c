@@ -192,6 +192,7 @@ POOL_TEST(interrupt_and_end)
 	struct kpool_completion completion;
 	int fd = self->control;
 
+	ASSERT_EQ(0, set_max_size(fd, 1));
 	ASSERT_EQ(4, submit_sleeps(self->fd, 4, &an_hour, NULL));
 	EXPECT_EQ(0, kpool_pool_interrupt(fd, POOL, await_running(fd, 1)));
 	ASSERT_EQ(1, kpool_collect(self->fd, &completion, 1, 1, NULL, 0));

@@ -160,6 +160,7 @@ TEST_F(pool, counters_are_those_of_sysfs)
 	int fd = fresh_pool(2, 3, KPOOL_ABORT);
 	struct kpool_counters counters;
 
+	ASSERT_EQ(2, prestart(POOL, 2));
 	ASSERT_EQ(0, submit(fd, nop(1)));
 	ASSERT_EQ(0, result_of(fd, 1));
 	ASSERT_EQ(4, submit_many(fd, blocker(2), 4));
@@ -259,8 +260,8 @@ TEST_F(pool, workers_are_listed_and_interrupted)
 	int fd = fresh_pool(2, 0, KPOOL_ABORT);
 	struct kpool_worker_entry entries[3], *busy, *idle;
 
+	ASSERT_EQ(2, prestart(POOL, 2));
 	ASSERT_EQ(0, submit(fd, blocker(1)));
-	ASSERT_EQ(1, prestart(POOL, 1));
 	WAIT_UNTIL(COUNTER(threads_created) == 2);
 	await_running("sleep", 1);
 	EXPECT_EQ(0, control(KPOOL_IOC_GET_WORKERS, &count));

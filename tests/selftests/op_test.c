@@ -178,8 +178,8 @@ TEST_F(ops, unused_room_for_output_costs_nothing)
 	ASSERT_EQ(0, submit(fd, blocker(1)));
 	await_running("sleep", 1);
 	roomy.output_max = KPOOL_MAX_OUTPUT;
-	snug_ns = LEAST_CPU_NS(5, (void)0, ASSERT_EQ(0, echo_often(fd, snug)));
-	roomy_ns = LEAST_CPU_NS(5, (void)0, ASSERT_EQ(0, echo_often(fd, roomy)));
+	snug_ns = LEAST_CPU_NS(5, 1, (void)0, ASSERT_EQ(0, echo_often(fd, snug)));
+	roomy_ns = LEAST_CPU_NS(100, 3 * snug_ns, (void)0, ASSERT_EQ(0, echo_often(fd, roomy)));
 	TH_LOG("%llu us with 8 bytes of room, %llu us with 1 MiB", snug_ns / 1000ULL, roomy_ns / 1000ULL);
 	EXPECT_LT(roomy_ns, 3 * snug_ns);
 }

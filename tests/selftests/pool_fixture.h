@@ -47,6 +47,13 @@ static inline int submit_sleeps(int fd, unsigned int count, const uint64_t *ns, 
 	return kpool_submit(fd, requests, count, 0, stop);
 }
 
+/* A thread that stalls is given a spare, within max_size. So lower that before counting threads. */
+static inline int set_max_size(int fd, unsigned int size)
+{
+	return kpool_pool_set(fd, POOL, &(struct kpool_settings){ .max_size = size },
+			      KPOOL_SET_MAX_SIZE, NULL);
+}
+
 /* Waits until @count workers are inside a task, and returns the PID of one. */
 static inline int await_running(int fd, int count)
 {

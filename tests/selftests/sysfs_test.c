@@ -173,7 +173,11 @@ POOL_TEST(snapshot_has_each_file)
 	size_t files = 0, lines = 0;
 	glob_t paths;
 
-	ASSERT_EQ(6, submit_sleeps(self->fd, 7, &an_hour, NULL));
+	ASSERT_EQ(0, set_max_size(self->control, 1));
+	ASSERT_EQ(1, submit_sleeps(self->fd, 1, &an_hour, NULL));
+	await_running(self->control, 1);
+	ASSERT_EQ(0, set_max_size(self->control, 2));
+	ASSERT_EQ(5, submit_sleeps(self->fd, 6, &an_hour, NULL));
 	await_running(self->control, 2);
 	ASSERT_EQ(4, kpool_pool_shutdown(self->control, POOL,
 					 KPOOL_SHUTDOWN_NOW | KPOOL_SHUTDOWN_WAIT));
@@ -253,7 +257,8 @@ POOL_TEST(waiting_shows_as_age_and_then_in_the_histogram)
 
 	ASSERT_EQ(2, submit_sleeps(self->fd, 2, &an_hour, NULL));
 	await_running(self->control, 1);
-	for (; now.oldest_queued_ms < 100; usleep(1000))
+	/* The age is in jiffies, which may have lagged by five ticks at the submit. */
+	for (; now.oldest_queued_ms < 150; usleep(1000))
 		ASSERT_EQ(0, kpool_read_snapshot(POOL, &now));
 	ASSERT_EQ(0, put(HERE "core_size", "2"));
 	await_running(self->control, 2);

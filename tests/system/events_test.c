@@ -109,6 +109,7 @@ FIXTURE_SETUP(small_cgroup)
 	ASSERT_EQ(0, write_text(CGROUP "/memory.max", MEMORY_LIMIT));
 	self->holder = fresh_pool(1, KPOOL_MAX_CAPACITY, KPOOL_ABORT);
 	ASSERT_EQ(0, submit(self->holder, blocker(1)));
+	await_running("sleep", 1);
 }
 
 FIXTURE_TEARDOWN(small_cgroup)
