@@ -26,6 +26,7 @@ struct kpool_idle {
 	u32 waiting_since;		/* jiffies; kpool_idle_check()'s */
 	u32 declined_at;		/* local_clock(); a thief found this CPU busy */
 	u32 generation;			/* rises when the searchers are written off */
+	unsigned int thieves;		/* of the searchers, those of other shards */
 
 	/* Written for each task. */
 	wait_queue_head_t queue;	/* in the order of waking */
@@ -33,7 +34,6 @@ struct kpool_idle {
 	unsigned int searching;		/* woken, spinning or yielding, and sure to look */
 	s16 search_cpu;			/* that woke the last one; -1 if none did */
 	s16 waker_cpu;			/* that last woke one */
-	u16 thieves;			/* of the searchers, those of other shards */
 	u8 wakers;			/* rises while that keeps changing */
 	bool arrived;			/* a searcher has, since kpool_idle_check() */
 	bool stuck;			/* its own were written off, and none has woken since */

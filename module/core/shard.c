@@ -258,10 +258,10 @@ void kpool_shard_ask_again(struct kpool_shard *shard)
 }
 
 /*
- * Called every few ticks, to find what no event tells: that a thread does not come. Returns
- * whether the next call is due as soon. If not, the shard will say when it is.
+ * Called every few ticks, to find what no event tells: that a thread does not come. If it leaves
+ * ->unwatched set, the next call can wait until the shard asks for it.
  */
-bool kpool_shard_check(struct kpool_shard *shard)
+void kpool_shard_check(struct kpool_shard *shard)
 {
 	u32 age = 0;
 
@@ -275,7 +275,6 @@ bool kpool_shard_check(struct kpool_shard *shard)
 	}
 	kpool_shard_ask_again(shard);
 	shard->unwatched = !shard->epochs.outstanding && shard->peak_tasks <= 1;
-	return !shard->unwatched;
 }
 
 /* Forget every task that has not begun, without touching one, and begin no more. */

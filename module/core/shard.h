@@ -346,7 +346,7 @@ void kpool_shard_cap_peak(struct kpool_shard *shard, unsigned int most);	/* take
 void kpool_shard_grant(struct kpool_shard *shard, const struct kpool_credit *credit);
 void kpool_shard_learn(struct kpool_shard *shard, u64 run_ns);
 void kpool_shard_ask_again(struct kpool_shard *shard);
-bool kpool_shard_check(struct kpool_shard *shard);
+void kpool_shard_check(struct kpool_shard *shard);
 void kpool_shard_abandon(struct kpool_shard *shard);
 
 #endif /* KPOOL_SHARD_H */

@@ -291,17 +291,6 @@ static int kpool_future_judge(struct kpool_future *future, unsigned int state, l
 	return kpool_future_done(future) ? 0 : err;
 }
 
-static void kpool_future_spin(struct kpool_future *future)
-{
-	struct kpool_shard *shard;
-
-	rcu_read_lock();
-	shard = kpool_shard_to_spin_on(&future->task);
-	if (shard && kpool_spin_worthwhile(&shard->wait_spin))
-		kpool_spin_until(&shard->wait_spin, kpool_future_done(future));
-	rcu_read_unlock();
-}
-
 /* Leaves the time that remains in *@timeout. */
 static int kpool_future_wait(struct kpool_future *future, unsigned int state, long *timeout)
 {
@@ -312,7 +301,7 @@ static int kpool_future_wait(struct kpool_future *future, unsigned int state, lo
 	if (err)
 		return err;
 	if (*timeout > 0)
-		kpool_future_spin(future);
+		kpool_spin_on_task(&future->task, wait_spin, kpool_future_done(future));
 	return kpool_sleep_for_set(&set, state, timeout);
 }
 

@@ -66,7 +66,8 @@ static void kpool_look(struct kpool *pool)
 	monitor->lull = !urgent;
 	kpool_for_each_shard(shard, kpool_base(pool)) {
 		kpool_shard_lock(shard);
-		monitor->lull &= !kpool_shard_check(shard);
+		kpool_shard_check(shard);
+		monitor->lull &= shard->unwatched;
 		kpool_shard_unlock(shard);
 		kpool_credit_age(shard);
 	}

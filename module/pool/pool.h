@@ -365,6 +365,18 @@ void kpool_will_wait(struct kpool *pool, void *function, long timeout);
 void kpool_check_reclaim(struct kpool *pool);
 int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter);
 struct kpool_shard *kpool_shard_to_spin_on(const struct kpool_task *task);
+
+/* Watch for @condition for a moment, if that has been paying off by @record of @task's shard. */
+#define kpool_spin_on_task(task, record, condition) do {		\
+	struct kpool_shard *__shard;					\
+									\
+	rcu_read_lock();						\
+	__shard = kpool_shard_to_spin_on(task);				\
+	if (__shard && kpool_spin_worthwhile(&__shard->record))		\
+		kpool_spin_until(&__shard->record, condition);		\
+	rcu_read_unlock();						\
+} while (0)
+
 void kpool_begin_wait(struct kpool_shard *shard, struct kpool_waiter *waiter, long timeout)
 	__releases(shard);
 int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, unsigned int state,

@@ -203,18 +203,6 @@ bool kpool_misdirected(struct kpool *pool, struct kpool_task *task, const char *
 	return wrong;
 }
 
-/* A short task is then over before the caller has met its worker at the lock. */
-static void kpool_spin_until_begun(struct kpool_task *task)
-{
-	struct kpool_shard *shard;
-
-	rcu_read_lock();
-	shard = kpool_shard_to_spin_on(task);
-	if (shard && kpool_spin_worthwhile(&shard->begin_spin))
-		kpool_spin_until(&shard->begin_spin, !(kpool_task_state(task) & KPOOL_STATE_PENDING));
-	rcu_read_unlock();
-}
-
 int kpool_wait_for(struct kpool *named, struct kpool_task *task, unsigned int state, long timeout,
 		   unsigned int flags)
 {
@@ -230,8 +218,9 @@ int kpool_wait_for(struct kpool *named, struct kpool_task *task, unsigned int st
 
 	if (named && kpool_misdirected(pool, task, "a wait"))
 		return -EXDEV;
-	if (timeout > 0 && (kpool_task_state(task) & KPOOL_STATE_PENDING))
-		kpool_spin_until_begun(task);
+	/* A short task is then over before the caller has met its worker at the lock. */
+	if (timeout > 0 && kpool_pending(task))
+		kpool_spin_on_task(task, begin_spin, !kpool_pending(task));
 	err = kpool_wait_and_unlock(kpool_lock_task(pool, task, NULL), task, state, &timeout, flags);
 	if (!named)
 		kpool_put(pool);
