@@ -30,7 +30,7 @@ static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleep
 {
 	__remove_wait_queue(&idle->queue, &sleeper->wait);
 	WRITE_ONCE(idle->sleeping, idle->sleeping - 1);
-	sleeper->search = kpool_search_begin(idle);
+	sleeper->search = kpool_search_begin(idle, KPOOL_RESIDENT);
 	sleeper->woken = true;
 }
 
@@ -39,13 +39,12 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
 	if (unlikely(!sleeper->woken))
 		kpool_idle_take(idle, sleeper);
-	kpool_search_end(idle, sleeper->search);
-	WRITE_ONCE(idle->stuck, false);
+	kpool_search_end(idle, sleeper->search, KPOOL_RESIDENT);
 }
 
 /*
  * The first sleeper is to search; or with many wakers, one that last ran on this CPU. The
- * caller wakes its thread after the unlock, so that it does not run into the lock. By then
+ * caller wakes it with kpool_shard_unlock_to_wake(), as a rule after the unlock. By then
  * it may have woken anyway, run the task and gone, and the pool with it: RCU must keep its
  * task_struct, and a stray wake-up harms no sleeper.
  */

@@ -36,39 +36,36 @@ struct kpool_idle {
 	s16 waker_cpu;			/* that last woke one */
 	u8 wakers;			/* rises while that keeps changing */
 	bool arrived;			/* a searcher has, since kpool_idle_check() */
-	bool stuck;			/* its own were written off, and none has woken since */
+	bool stuck;			/* a resident was written off, and none has come since */
 };
 
-static inline u32 kpool_search_begin(struct kpool_idle *idle)
+/* Who searches; and for a thief, whether it has come to the worklist. */
+enum kpool_searcher {
+	KPOOL_RESIDENT,
+	KPOOL_THIEF,
+	KPOOL_ABSENT_THIEF,
+};
+
+static inline u32 kpool_search_begin(struct kpool_idle *idle, enum kpool_searcher who)
 {
 	WRITE_ONCE(idle->searching, idle->searching + 1);
+	if (who != KPOOL_RESIDENT)
+		idle->thieves++;
 	idle->search_cpu = -1;
 	return idle->generation;
 }
 
-static inline void kpool_search_end(struct kpool_idle *idle, u32 ticket)
+static inline void kpool_search_end(struct kpool_idle *idle, u32 ticket, enum kpool_searcher who)
 {
-	if (likely(ticket == idle->generation)) {
-		WRITE_ONCE(idle->searching, idle->searching - 1);
-		idle->arrived = true;
-	}
-}
-
-/* A search by another shard's worker, which is yet to be found. */
-static inline u32 kpool_theft_begin(struct kpool_idle *idle)
-{
-	idle->thieves++;
-	return kpool_search_begin(idle);
-}
-
-/* A thief that never @came to the worklist says nothing of the other searchers. */
-static inline void kpool_theft_end(struct kpool_idle *idle, u32 ticket, bool came)
-{
-	if (ticket == idle->generation) {
+	if (who == KPOOL_RESIDENT)
+		WRITE_ONCE(idle->stuck, false);
+	if (unlikely(ticket != idle->generation))
+		return;
+	WRITE_ONCE(idle->searching, idle->searching - 1);
+	if (who != KPOOL_RESIDENT)
 		idle->thieves--;
-		WRITE_ONCE(idle->searching, idle->searching - 1);
-		idle->arrived |= came;
-	}
+	if (who != KPOOL_ABSENT_THIEF)
+		idle->arrived = true;
 }
 
 static inline void kpool_idle_count_resident(struct kpool_idle *idle, int change)
@@ -84,13 +81,7 @@ static inline void kpool_idle_count_away(struct kpool_idle *idle, int change)
 /* Whether a worker of the shard's own is up and about there. */
 static inline bool kpool_idle_any_awake(const struct kpool_idle *idle)
 {
-	return READ_ONCE(idle->residents) > READ_ONCE(idle->sleeping) + READ_ONCE(idle->away);
-}
-
-/* Whether its CPU seems to be taken. It is not, once all of its workers have gone to sleep. */
-static inline bool kpool_idle_is_stuck(const struct kpool_idle *idle)
-{
-	return READ_ONCE(idle->stuck) && kpool_idle_any_awake(idle);
+	return idle->residents > idle->sleeping + idle->away;
 }
 
 #define KPOOL_WAKERS_MANY	8

@@ -86,7 +86,7 @@ void kpool_shard_unlink(struct kpool_shard *shard, struct kpool_task *task)
 static enum kpool_help kpool_help_due(const struct kpool_shard *shard)
 {
 	const struct kpool_idle *idle = &shard->idle;
-	bool stuck = shard->cpu >= 0 && kpool_idle_is_stuck(idle);
+	bool stuck = shard->cpu >= 0 && idle->stuck;
 
 	if (!kpool_queue_has_work(&shard->queue))
 		return KPOOL_HELP_NONE;
@@ -134,8 +134,9 @@ static bool kpool_wake_is_sure(const struct kpool_shard *shard)
 }
 
 /*
- * Under RCU, for a @thread that is off the wait queue, and which nobody else will wake. So the
- * caller must not lose its CPU before it has. On PREEMPT_RT, only holding the lock sees to that.
+ * Under RCU, for a @thread that is off the wait queue, and which nobody else will wake. After
+ * the unlock it does not run into the lock, but the caller must not be preempted in between.
+ * PREEMPT_RT cannot unlock like that.
  */
 void kpool_shard_unlock_to_wake(struct kpool_shard *shard, struct task_struct *thread, bool here)
 	__releases(&shard->idle.queue.lock)
@@ -167,13 +168,13 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 
 	rcu_read_lock();
 	while (unlikely(kpool_ask_for_help(shard))) {
-		u32 search = kpool_theft_begin(idle);
+		u32 search = kpool_search_begin(idle, KPOOL_THIEF);
 
 		__kpool_shard_unlock(shard);
 		if (shard->base->ops->send_thief(shard, search))
 			goto out;
 		__kpool_shard_lock(shard);
-		kpool_theft_end(idle, search, false);
+		kpool_search_end(idle, search, KPOOL_ABSENT_THIEF);
 	}
 
 	if (kpool_queue_has_work(&shard->queue) && idle->sleeping &&

@@ -207,7 +207,7 @@ static __always_inline bool kpool_shard_is_spoken_for(const struct kpool_shard *
 static __always_inline bool kpool_shard_piles_up(const struct kpool_shard *shard)
 {
 	return shard->queue.runnable >= KPOOL_PILE && shard->cpu < 0 && !shard->running &&
-	       shard->idle.searching == 1;
+	       shard->idle.searching == 1 && shard->idle.sleeping;
 }
 
 static __always_inline void kpool_shard_unlock_after_submit(struct kpool_shard *shard)

@@ -43,8 +43,7 @@ static bool kpool_is_better_home(struct kpool_shard *shard, struct kpool_shard *
 {
 	const struct kpool_attrs *attrs = &home->base->attrs;
 
-	if (!kpool_cpu_usable(attrs, shard->cpu) || !cpu_online(shard->cpu) ||
-	    kpool_idle_is_stuck(&shard->idle))
+	if (!kpool_cpu_usable(attrs, shard->cpu) || !cpu_online(shard->cpu) || shard->idle.stuck)
 		return false;
 	return !kpool_cpu_usable(attrs, home->cpu) || !cpu_online(home->cpu) ||
 	       READ_ONCE(home->idle.residents) > shard->idle.residents + 1 ||
@@ -83,7 +82,8 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 		WRITE_ONCE(worker->home->idle.declined_at, local_clock());
 	kpool_worker_move(worker, victim);
 	stays = spare || victim->help == KPOOL_HELP_NEEDED;
-	kpool_theft_end(&victim->idle, worker->sleeper.sent_search, stays);
+	kpool_search_end(&victim->idle, worker->sleeper.sent_search,
+			 stays ? KPOOL_THIEF : KPOOL_ABSENT_THIEF);
 	if (stays)
 		kpool_shard_ask_again(victim);
 	else
@@ -153,11 +153,11 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 	    !kpool_spin_worthwhile(&worker->spin))
 		return false;
 
-	search = kpool_search_begin(&shard->idle);
+	search = kpool_search_begin(&shard->idle, KPOOL_RESIDENT);
 	kpool_shard_unlock(shard);
 	kpool_spin_until(&worker->spin, kpool_peek(shard->queue.runnable));
 	__kpool_shard_lock(shard);
-	kpool_search_end(&shard->idle, search);
+	kpool_search_end(&shard->idle, search, KPOOL_RESIDENT);
 	return true;
 }
 
@@ -190,12 +190,13 @@ static void kpool_worker_yield(struct kpool_worker *worker)
 	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *shard = worker->context.shard;
+	enum kpool_searcher who = shard == worker->home ? KPOOL_RESIDENT : KPOOL_THIEF;
 	/*
 	 * With tasks waiting it is still searching, or each worker that preempts one would
 	 * wake yet another. With none, a new task need not wait for it.
 	 */
 	bool searching = shard->queue.runnable;
-	u32 search = searching ? kpool_search_begin(&shard->idle) : 0;
+	u32 search = searching ? kpool_search_begin(&shard->idle, who) : 0;
 
 	kpool_shard_unlock(shard);
 	if (kpool_attr_differs(&worker->attr, current))
@@ -207,7 +208,7 @@ static void kpool_worker_yield(struct kpool_worker *worker)
 	try_to_freeze();
 	kpool_shard_lock_to_work(shard);
 	if (searching)
-		kpool_search_end(&shard->idle, search);
+		kpool_search_end(&shard->idle, search, who);
 }
 
 /* Returns false if the worker is one too many. */

@@ -155,11 +155,13 @@ static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool o
 	bool ours;
 	int err;
 
-	/* The queue, or the task's group, may have emptied since the pool was found full. */
-	err = !shard && (oldest || submit->group) ? kpool_admit_or_recheck(pool, submit) : -EAGAIN;
-	if (err != -EAGAIN) {
-		kpool_unlock(pool);
-		return err;
+	/* The queue or the task's group may have emptied meanwhile. Blocked submitters refill both. */
+	if (!shard && (oldest || submit->group) && !pool->admission.nr_blocked) {
+		err = kpool_admit_or_recheck(pool, submit);
+		if (err != -EAGAIN) {
+			kpool_unlock(pool);
+			return err;
+		}
 	}
 
 	if (shard) {

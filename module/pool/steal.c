@@ -55,7 +55,7 @@ static unsigned int kpool_distance(const struct kpool_shard *a, const struct kpo
 static unsigned int kpool_crowd(const struct kpool_shard *shard)
 {
 	return READ_ONCE(shard->idle.residents) - READ_ONCE(shard->idle.sleeping) +
-	       kpool_idle_is_stuck(&shard->idle) * KPOOL_MAX_WORKERS;
+	       READ_ONCE(shard->idle.stuck) * KPOOL_MAX_WORKERS;
 }
 
 /* Only a thread that is there can tell, and waking it has cost both CPUs. */
@@ -162,7 +162,7 @@ static unsigned int kpool_home_cost(struct kpool_shard *shard, struct kpool_shar
 
 	if (!kpool_cpu_usable(&shard->base->attrs, shard->cpu) || !cpu_online(shard->cpu))
 		return UINT_MAX;
-	cost += kpool_idle_is_stuck(&shard->idle) * 2 * KPOOL_MAX_WORKERS;
+	cost += READ_ONCE(shard->idle.stuck) * 2 * KPOOL_MAX_WORKERS;
 	return cost * KPOOL_DISTANCE_BUSY + kpool_distance(near, shard);
 }
 

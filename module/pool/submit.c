@@ -197,7 +197,7 @@ unsigned int kpool_offer(struct kpool *pool, struct kpool_task **tasks, unsigned
 			err = kpool_admit_on_credit(shard, tasks[taken], NULL);
 		} while (!err && ++taken < count && shard == wanted && taken % KPOOL_BATCH_HOLD &&
 			 kpool_is_near(tasks[taken], shard));
-		kpool_shard_unlock(shard);
+		kpool_shard_unlock_after_submit(shard);
 	}
 	return taken;
 }

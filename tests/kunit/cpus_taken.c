@@ -159,6 +159,8 @@ static void a_real_time_pool_has_its_core_threads_from_creation_on(struct kunit 
 	give_cpu_back(spinner);
 }
 
+/* On PREEMPT_RT the submitter would lose its CPU with the lock held. */
+#ifndef CONFIG_PREEMPT_RT
 static int spin_when_woken(struct probe *probe)
 {
 	int err = go_to_taken_cpu(probe->result);
@@ -205,9 +207,12 @@ static void a_submitter_that_loses_its_cpu_strands_no_worker(struct kunit *test)
 		finish(probe);
 	}
 }
+#endif
 
 static struct kunit_case cases[] = {
+#ifndef CONFIG_PREEMPT_RT
 	KUNIT_CASE(a_submitter_that_loses_its_cpu_strands_no_worker),
+#endif
 	KUNIT_CASE(a_starting_worker_that_gets_no_cpu_holds_up_no_call),
 	KUNIT_CASE(a_real_time_pool_has_its_core_threads_from_creation_on),
 	{}
