@@ -5,11 +5,18 @@
 # shellcheck source=/dev/null
 . /kpool/data/torture-lib.sh
 
-# A torture that did next to nothing proves nothing.
+# A torture that did next to nothing proves nothing. A slow guest needs longer for the rare actions.
 all_happened() {
-	for name; do
-		[ "$(tally "$name")" -gt 0 ] || return
+	for round in 1 2 3 4; do
+		[ $round = 1 ] || under_torture sleep "${TORTURE_SECONDS:-30}" || return
+		for name; do
+			shift
+			[ "$(tally "$name")" -gt 0 ] || set -- "$@" "$name"
+		done
+		[ $# -gt 0 ] || return 0
 	done
+	echo "# none of: $*"
+	return 1
 }
 
 ktap_print_header
