@@ -79,7 +79,8 @@ void kpool_finish_next(struct kpool_shard *shard, struct kpool_run *run)
 	while ((task = list_first_entry_or_null(&run->next, struct kpool_task, node))) {
 		list_del(&task->node);
 		run->result = task->result;
-		kpool_begin(shard, run, task, KPOOL_RUN_DROPPED);
+		kpool_begin(shard, run, task,
+			    KPOOL_RUN_DROPPED | (task->place == KPOOL_AT_ENDED ? KPOOL_RUN_OVERTOOK : 0));
 		kpool_shard_unlock(shard);
 		cond_resched();
 		kpool_shard_lock_to_work(shard);

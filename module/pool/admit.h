@@ -38,7 +38,7 @@ static __always_inline bool kpool_has_own_room(struct kpool_shard *shard, struct
 {
 	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 
-	return unlikely(run) && !(run->flags & KPOOL_RUN_DROPPED);
+	return unlikely(run) && (!(run->flags & KPOOL_RUN_DROPPED) || (run->flags & KPOOL_RUN_OVERTOOK));
 }
 
 /* Every reason to refuse that lies in the task. */

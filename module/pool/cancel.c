@@ -66,17 +66,24 @@ static bool kpool_call_on(struct kpool *pool, struct kpool_task *task,
 	return ret;
 }
 
+/* Whether it is running on another thread, or has a group that may keep it. */
+static bool kpool_may_outlast_cancel(struct kpool_shard *shard, struct kpool_task *task)
+{
+	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
+
+	if (run)
+		return run->thread != current;
+	return kpool_task_is_pending_on(task, shard->tag) && (task->flags & KPOOL_TASK_MEMBER);
+}
+
 static bool kpool_cancel_sync_on(struct kpool *pool, struct kpool_task *task)
 {
 	struct kpool_shard *shard = kpool_lock_task(pool, task, NULL);
-	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 	long timeout = MAX_SCHEDULE_TIMEOUT;
 	bool cancelled;
 	int err;
 
-	/* With no run on another thread, and no group to keep it, there is nothing to wait out. */
-	if (run ? run->thread == current : !kpool_task_is_pending_on(task, shard->tag) ||
-					   !(task->flags & KPOOL_TASK_MEMBER))
+	if (!kpool_may_outlast_cancel(shard, task))
 		return kpool_cancel_and_unlock(shard, task);
 	/* A destroy does not wait for this call, once the task has ended. */
 	kpool_get(pool);

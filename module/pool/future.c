@@ -23,6 +23,7 @@ struct kpool_set_waiter {
 	struct wait_queue_entry wait;	/* ->private is set while it is in kpool_crowd */
 	struct kpool_future *const *futures;
 	unsigned int count;
+	struct kpool_waiter lent;	/* see kpool_lend_worker(); under kpool_crowd's lock */
 };
 
 static void kpool_future_resolve(struct kpool_task *task, int result)
@@ -61,16 +62,17 @@ static bool kpool_is_first_waiter(long state)
 }
 
 /* Ask for a wake-up, unless it is done. Returns its state; with a full barrier, if not done. */
-static long kpool_future_watch(struct kpool_future *future)
+static long kpool_future_watch(struct kpool_future *future, bool in_crowd)
 {
 	long state = atomic_long_read(&future->state), watched;
 
 	do {
 		if (state & KPOOL_FUTURE_DONE)
 			return state;
-		watched = state & KPOOL_FUTURE_THREAD ? state : state | (unsigned long)current;
-		if (!kpool_is_first_waiter(watched))
-			watched |= KPOOL_FUTURE_CROWDED;
+		if (in_crowd)
+			watched = state | KPOOL_FUTURE_CROWDED;
+		else
+			watched = state & KPOOL_FUTURE_THREAD ? state : state | (unsigned long)current;
 	} while (!atomic_long_try_cmpxchg(&future->state, &state, watched));
 	return watched;
 }
@@ -89,10 +91,22 @@ static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int 
 	struct kpool_set_waiter *set = container_of(wait, struct kpool_set_waiter, wait);
 	unsigned int i;
 
-	for (i = 0; i < set->count; i++)
-		if (set->futures[i] == future)
-			return default_wake_function(wait, mode, sync, NULL);
+	for (i = 0; i < set->count; i++) {
+		if (set->futures[i] != future)
+			continue;
+		/* At once: the worker that ended the future may be the next to wait. */
+		kpool_give_up_wait(&set->lent);
+		set->lent.counted = NULL;
+		return default_wake_function(wait, mode, sync, NULL);
+	}
 	return 0;
+}
+
+static void kpool_join_crowd(struct kpool_set_waiter *set)
+{
+	init_waitqueue_func_entry(&set->wait, kpool_wake_set);
+	set->wait.private = current;
+	add_wait_queue(&kpool_crowd, &set->wait);
 }
 
 /* The first that is done; -EAGAIN with a wake-up asked of each; or -EBUSY if that takes the crowd. */
@@ -101,7 +115,7 @@ static int kpool_watch_set(const struct kpool_set_waiter *set)
 	unsigned int i;
 
 	for (i = 0; i < set->count; i++) {
-		long state = kpool_future_watch(set->futures[i]);
+		long state = kpool_future_watch(set->futures[i], set->wait.private);
 
 		if (state & KPOOL_FUTURE_DONE)
 			return i;
@@ -170,13 +184,10 @@ static int kpool_sleep_for_set(struct kpool_set_waiter *set, unsigned int state,
 		/* kpool_future_watch() has the barrier. */
 		__set_current_state(state);
 		ret = kpool_watch_set(set);
-		if (ret == -EBUSY) {
-			init_waitqueue_func_entry(&set->wait, kpool_wake_set);
-			set->wait.private = current;
-			add_wait_queue(&kpool_crowd, &set->wait);
-		} else if (ret == -EAGAIN) {
+		if (ret == -EBUSY)
+			kpool_join_crowd(set);
+		else if (ret == -EAGAIN)
 			ret = kpool_sleep_once(set, state, timeout) ?: ret;
-		}
 	} while (ret == -EAGAIN || ret == -EBUSY);
 	__set_current_state(TASK_RUNNING);
 
@@ -235,7 +246,8 @@ EXPORT_SYMBOL_GPL(kpool_submit);
  * Of several calls, such as an IRQ handler's and a time limit's, the first wins.
  *
  * Context: Wherever wake_up() may be called.
- * Return: False, and nothing has changed, if it was done already or submitted.
+ * Return: False, and nothing has changed, if another call has won or it was submitted. That
+ * call may still be using @future, until kpool_future_done() is true.
  */
 bool kpool_future_complete(struct kpool_future *future, int result)
 {
@@ -367,25 +379,33 @@ int kpool_future_wait_all(struct kpool_future *const *futures, unsigned int coun
 }
 EXPORT_SYMBOL_GPL(kpool_future_wait_all);
 
-static bool kpool_caller_is_in(const struct kpool_future *future)
+/* The caller is in its run, or in a stop that has yet to end it. */
+static bool kpool_only_caller_ends(const struct kpool_future *future)
 {
+	const struct kpool_task *task = &future->task;
 	struct kpool_context *context;
 
-	kpool_for_each_context(context)
-		if (context->run.task == &future->task && context->run.run == future->task.run)
+	kpool_for_each_context(context) {
+		struct kpool *pool = context->base->pool;
+
+		if (context->run.task == task && context->run.run == task->run)
 			return true;
+		if (kpool_same_pool(kpool_task_state(task), pool->tag) && kpool_pending(task) &&
+		    kpool_caller_stops(pool))
+			return true;
+	}
 	return false;
 }
 
 /* As kpool_wait() would judge it, if no future of the set can end without the caller's pool. */
-static int kpool_lend_for_set(const struct kpool_set_waiter *set, struct kpool_waiter *lent)
+static int kpool_lend_for_set(struct kpool_set_waiter *set)
 {
 	struct kpool_context *worker = kpool_current_worker();
 	unsigned int i, own = 0, itself = 0;
-	int err;
+	int err = 0;
 
 	for (i = 0; i < set->count; i++) {
-		itself += kpool_caller_is_in(set->futures[i]);
+		itself += kpool_only_caller_ends(set->futures[i]);
 		own += worker && kpool_same_pool(kpool_task_state(&set->futures[i]->task),
 						 worker->base->pool->tag);
 	}
@@ -393,7 +413,12 @@ static int kpool_lend_for_set(const struct kpool_set_waiter *set, struct kpool_w
 		return -EDEADLK;
 	if (!own)
 		return 0;
-	err = kpool_lend_worker(worker->base->pool, lent);
+
+	kpool_join_crowd(set);
+	spin_lock_irq(&kpool_crowd.lock);
+	if (kpool_watch_set(set) == -EAGAIN)
+		err = kpool_lend_worker(worker->base->pool, &set->lent);
+	spin_unlock_irq(&kpool_crowd.lock);
 	kpool_rebalance(worker->base);
 	return own == set->count ? err : 0;
 }
@@ -411,7 +436,6 @@ static int kpool_lend_for_set(const struct kpool_set_waiter *set, struct kpool_w
 int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int count, long timeout)
 {
 	struct kpool_set_waiter set = { .futures = futures, .count = count };
-	struct kpool_waiter lent = {};
 	bool alike = true, waits = timeout > 0;
 	unsigned int i;
 	int ret, err;
@@ -429,10 +453,12 @@ int kpool_future_wait_any(struct kpool_future *const *futures, unsigned int coun
 	if (alike && futures[0]->task.run)
 		kpool_will_wait(NULL, futures[0]->task.run, timeout);
 
-	err = waits ? kpool_lend_for_set(&set, &lent) : 0;
-	ret = err ?: kpool_sleep_for_set(&set, TASK_UNINTERRUPTIBLE, &timeout);
-	kpool_give_up_wait(&lent);
-	return ret;
+	err = waits ? kpool_lend_for_set(&set) : 0;
+	if (err)
+		timeout = 0;
+	ret = kpool_sleep_for_set(&set, TASK_UNINTERRUPTIBLE, &timeout);
+	kpool_give_up_wait(&set.lent);
+	return ret < 0 && err ? err : ret;
 }
 EXPORT_SYMBOL_GPL(kpool_future_wait_any);
 

@@ -138,6 +138,29 @@ bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 	return cursor.last == &task->member.link;
 }
 
+/* Whether a member up to @last may not have begun. With IRQs off, it looks only so far. */
+bool kpool_any_unbegun(struct kpool_group *group, struct list_head *last)
+{
+	struct list_head *link = &group->members;
+	unsigned int seen = 0;
+
+	while (link != last) {
+		link = link->next;
+		if (kpool_member_unbegun(link) || ++seen > KPOOL_MAX_WORKERS)
+			return true;
+	}
+	return false;
+}
+
+/* Whether @task has begun and will end with its busy record, for no other's done comes first. */
+bool kpool_member_ends_with_run(struct kpool_task *task)
+{
+	struct kpool_group *group = task->member.group;
+
+	return task->place == KPOOL_AT_RUN &&
+	       (!(group->flags & KPOOL_GROUP_IN_ORDER) || list_is_first(&task->member.link, &group->members));
+}
+
 static void kpool_repoint_waiters(struct kpool_group *group, struct list_head *from,
 				  struct list_head *to)
 {

@@ -315,6 +315,8 @@ struct kpool_task *kpool_member_unbegun(struct list_head *link);
 struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *link);
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run);
+bool kpool_any_unbegun(struct kpool_group *group, struct list_head *last);
+bool kpool_member_ends_with_run(struct kpool_task *task);
 struct kpool_task *kpool_group_collect(struct kpool_group *group, int *result);
 void kpool_end_group_waits(struct kpool_shard *shard);
 
@@ -363,6 +365,7 @@ struct kpool_shard *kpool_place_thread(struct kpool_base *base, bool *wanted);
 
 void kpool_will_wait(struct kpool *pool, void *function, long timeout);
 void kpool_check_reclaim(struct kpool *pool);
+bool kpool_caller_stops(struct kpool *pool);
 int kpool_lend_worker(struct kpool *pool, struct kpool_waiter *waiter);
 struct kpool_shard *kpool_shard_to_spin_on(const struct kpool_task *task);
 

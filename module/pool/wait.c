@@ -97,15 +97,33 @@ static bool kpool_is_awaited_member(struct kpool_shard *shard, struct kpool_task
 	return kpool_is_awaited(shard, task) && (task->flags & KPOOL_TASK_MEMBER);
 }
 
-/* Whether the pending @task is for a shutdown to end, which the caller is in the midst of. */
-static bool kpool_caller_reaps(struct kpool *pool, struct kpool_task *task)
+static bool kpool_caller_reaps(struct kpool *pool)
 {
 	struct kpool_context *context;
 
 	kpool_for_each_context(context)
 		if (context->base->pool == pool && context->reaping)
-			return kpool_state(pool) == KPOOL_STOP || task->place == KPOOL_AT_TIMER;
+			return true;
 	return false;
+}
+
+/* Whether the caller is in the midst of a stop, and so the only one to end what has not begun. */
+bool kpool_caller_stops(struct kpool *pool)
+{
+	return unlikely(kpool_state(pool) == KPOOL_STOP) && kpool_caller_reaps(pool);
+}
+
+/* Whether the pending @task cannot end before the caller goes on with its shutdown. */
+static bool kpool_is_callers_to_reap(struct kpool *pool, struct kpool_task *task)
+{
+	if (task->place == KPOOL_AT_TIMER)
+		return kpool_caller_reaps(pool);
+	if (!kpool_caller_stops(pool))
+		return false;
+	if (task->place != KPOOL_AT_RUN && task->place != KPOOL_AT_ENDED)
+		return true;
+	return (task->flags & KPOOL_TASK_MEMBER) &&
+	       kpool_any_unbegun(task->member.group, &task->member.link);
 }
 
 /* Whether @task waits in a group for a run of the caller's. The lock may be dropped meanwhile. */
@@ -143,8 +161,10 @@ int kpool_wait_and_unlock(struct kpool_shard *shard, struct kpool_task *task, un
 	    (task->place == KPOOL_AT_RUN ||
 	     (task->place == KPOOL_AT_TIMER && kpool_state(pool) == KPOOL_RUNNING)))
 		pending = false;
+	if (pending && (task->flags & KPOOL_TASK_MEMBER) && kpool_member_ends_with_run(task))
+		pending = false;
 
-	if ((run && run->thread == current) || (pending && (ahead || kpool_caller_reaps(pool, task))))
+	if ((run && run->thread == current) || (pending && (ahead || kpool_is_callers_to_reap(pool, task))))
 		err = -EDEADLK;
 	else if (*timeout > 0 && (pending || (run && run->on_worker && !(flags & KPOOL_WAIT_BEGUN))))
 		err = kpool_lend_worker(pool, &wait.waiter);

@@ -171,7 +171,39 @@ static void a_future_cannot_wait_for_itself_alone(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, do_get(self), -EDEADLK);
 }
 
+static void a_done_cannot_wait_for_a_set_that_its_stop_has_yet_to_end(struct kunit *test)
+{
+	struct kpool *pool = FIFO_POOL(test, 1, 1, 2);
+	struct probe *queued = new_future(test, pool), *dropped = watcher(pool, queued, queued, queued);
+
+	running(test, pool);
+	dropped->after = do_wait_any;
+	start(dropped);
+	KUNIT_ASSERT_EQ(test, kpool_submit(pool, &queued->future), 0);
+	KUNIT_EXPECT_EQ(test, kpool_shutdown_now(pool), 2);
+	KUNIT_EXPECT_EQ(test, dropped->after_result, -EDEADLK);
+}
+
+/* At one real-time priority on one CPU, the woken worker cannot run before the other sleeps. */
+static void a_worker_whose_set_has_ended_no_longer_counts_as_waiting(struct kunit *test)
+{
+	struct kpool *pool = FIFO_POOL(test, 2, 2, 2, .rt_priority = 1, .cpumask = cpumask_of(0));
+	struct probe *future = held_future(test, pool), *set = watcher(pool, future, future, future);
+	struct probe *next = acting(test, pool, do_wait, new_probe(test, pool));
+
+	AWAIT(test, future->runs);
+	start(set);
+	AWAIT(test, set->runs && task_state_to_char(set->thread) == 'D');
+	start(next);
+	start(next->target);
+	release(future);
+	finish(next);
+	EXPECT_RAN(next, 0);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_done_cannot_wait_for_a_set_that_its_stop_has_yet_to_end),
+	KUNIT_CASE(a_worker_whose_set_has_ended_no_longer_counts_as_waiting),
 	KUNIT_CASE(an_irq_completes_a_future_for_all_its_readers),
 	KUNIT_CASE(the_first_of_several_endings_wins),
 	KUNIT_CASE(a_submitted_future_is_the_pools_to_complete),

@@ -179,7 +179,8 @@ struct kpool_group {
 
 /**
  * struct kpool_hooks - optional callbacks of a pool; all may sleep
- * @before_execute: before each run, on the thread that makes it
+ * @before_execute: before each run, on the thread that makes it. The task may be kpool's
+ *	own, for a program's request or for kpool_for_each(): check its run before container_of().
  * @after_execute: after each run and before its done. A task without a done
  *	may have been freed by now: its address is then only an identity.
  * @terminated: once, in %KPOOL_TIDYING, after the last worker has gone
