@@ -108,6 +108,7 @@ static void kpool_choose_cpus(struct kpool_attrs *attrs, struct kpool_attr *attr
 		      kpool_cpu_stays(attr->cpu);
 	const struct cpumask *cpuset = attrs->anchor ? &attrs->anchor->thread->cpus_mask : NULL;
 
+	attr->own_cpus = false;
 	if (!cpuset)
 		kpool_copy_mask(attr->cpus, pinned ? cpumask_of(attr->cpu) : attrs->usable);
 	else if (!data_race(cpumask_and(attr->cpus, attrs->usable, cpuset)))	/* as in kpool_copy_mask() */
@@ -119,6 +120,8 @@ void kpool_attr_apply(struct kpool_attrs *attrs, struct kpool_attr *attr,
 		      struct task_struct *thread, unsigned int fields)
 {
 	spin_lock(&attrs->lock);
+	if (thread != current)
+		attr->retuned |= fields;
 	if (fields & KPOOL_SET_PRIORITY) {
 		WRITE_ONCE(attr->policy, attrs->rt_priority ? SCHED_FIFO : SCHED_NORMAL);
 		WRITE_ONCE(attr->prio, attrs->rt_priority ? MAX_RT_PRIO - 1 - attrs->rt_priority :
@@ -157,15 +160,30 @@ void kpool_attr_set_manners(struct kpool_attr *attr, bool polite, bool prompt)
 	} while (policy != READ_ONCE(attr->policy) || prio != READ_ONCE(attr->prio));
 }
 
-/* The calling worker is to stay as it is now. */
+/* For the calling worker, before worker_start. A new thread may have reset its own mask. */
+void kpool_attr_begin(struct kpool_attrs *attrs, struct kpool_attr *attr)
+{
+	spin_lock(&attrs->lock);
+	attr->retuned = 0;
+	spin_unlock(&attrs->lock);
+	if (kpool_attr_differs(attr, current))
+		kpool_attr_apply(attrs, attr, current, KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+}
+
+/* It is to stay as worker_start has left it, but for a retune, which may still be on its way. */
 void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
 {
 	spin_lock(&attrs->lock);
-	WRITE_ONCE(attr->policy, kpool_hint(current->policy));
-	WRITE_ONCE(attr->prio, kpool_hint(current->normal_prio));
+	if (!(attr->retuned & KPOOL_SET_PRIORITY)) {
+		WRITE_ONCE(attr->policy, kpool_hint(current->policy));
+		WRITE_ONCE(attr->prio, kpool_hint(current->normal_prio));
+	}
 	WRITE_ONCE(attr->slice, kpool_own_slice());
 	attr->memalloc = current->flags & KPOOL_MEMALLOC_FLAGS;
-	kpool_copy_mask(attr->cpus, &current->cpus_mask);
+	if (!(attr->retuned & KPOOL_SET_CPUMASK)) {
+		attr->own_cpus = !kpool_hint(kpool_same_cpus(attr->cpus, &current->cpus_mask));
+		kpool_copy_mask(attr->cpus, &current->cpus_mask);
+	}
 	spin_unlock(&attrs->lock);
 }
 
@@ -175,15 +193,16 @@ void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr)
  */
 static void kpool_follow_cpuset(struct kpool_attrs *attrs, struct kpool_attr *attr)
 {
+	const struct cpumask *common;
+
 	spin_lock(&attrs->lock);
 	rcu_read_lock();
+	common = &rcu_dereference(current->real_parent)->cpus_mask;
 	if (attrs->anchor)
 		kpool_choose_cpus(attrs, attr);
-	else if (!attrs->bound &&
-		 kpool_hint(cpumask_equal(attr->cpus, attrs->usable) &&
-			    cpumask_equal(&current->cpus_mask,
-					  &rcu_dereference(current->real_parent)->cpus_mask)))
-		kpool_copy_mask(attr->cpus, &current->cpus_mask);
+	else if (!attrs->bound && !attr->own_cpus && kpool_hint(cpumask_equal(&current->cpus_mask, common)) &&
+		 !kpool_hint(cpumask_and(attr->cpus, attrs->usable, common)))
+		kpool_copy_mask(attr->cpus, common);
 	rcu_read_unlock();
 	spin_unlock(&attrs->lock);
 }

@@ -36,6 +36,8 @@ struct kpool_attr {
 	unsigned int memalloc;
 	u32 slice;			/* that worker_start has asked for, or 0 */
 	bool prompt;			/* see manners.h */
+	bool own_cpus;			/* worker_start has chosen ->cpus */
+	unsigned int retuned;		/* KPOOL_SET_*: what others have set since the thread began */
 	int cpu;			/* that it is pinned to while that is usable, or -1 */
 	cpumask_var_t cpus;
 };
@@ -75,6 +77,7 @@ void kpool_attr_apply(struct kpool_attrs *attrs, struct kpool_attr *attr,
 		      struct task_struct *thread, unsigned int fields);
 void kpool_attr_pin(struct kpool_attrs *attrs, struct kpool_attr *attr, int cpu);
 void kpool_attr_set_manners(struct kpool_attr *attr, bool polite, bool prompt);
+void kpool_attr_begin(struct kpool_attrs *attrs, struct kpool_attr *attr);
 void kpool_attr_adopt(struct kpool_attrs *attrs, struct kpool_attr *attr);
 void kpool_attr_restore(struct kpool_attrs *attrs, struct kpool_attr *attr);
 

@@ -283,10 +283,7 @@ static int kpool_worker_set_up(struct kpool_worker *worker)
 	allow_kernel_signal(SIGKILL);
 	if (base->flags & KPOOL_FREEZABLE)
 		set_freezable();
-	/* A new thread may have reset its own mask. */
-	if (kpool_attr_differs(&worker->attr, current))
-		kpool_attr_apply(&base->attrs, &worker->attr, current,
-				 KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+	kpool_attr_begin(&base->attrs, &worker->attr);
 	if (!hook)
 		return 0;
 

@@ -25,8 +25,9 @@ int kpool_checkpoint(void)
 
 	cond_resched();
 	do {
-		/* The freezer prods a process with a signal that is none: take that back. */
-		if (try_to_freeze() && !(current->flags & PF_KTHREAD)) {
+		try_to_freeze();
+		/* The freezer prods a process with a signal that is none, and leaves that if it gives up. */
+		if (task_sigpending(current) && !(current->flags & PF_KTHREAD)) {
 			struct sighand_struct *sighand = unrcu_pointer(current->sighand);
 
 			spin_lock_irq(&sighand->siglock);

@@ -132,6 +132,9 @@ struct kpool_submitter *kpool_submitter_get(struct kpool_client *client)
 	spin_lock(&client->lock);
 	if (client->submitter) {
 		submitter->serial = client->submitter->serial + 1;
+		/* Pollers have asked a tenant for room. */
+		if (client->submitter->is_tenant && !submitter->is_tenant)
+			kpool_wake_pollers(client, EPOLLOUT | EPOLLWRNORM);
 		kpool_submitter_put(client->submitter);
 	}
 	client->submitter = submitter;

@@ -232,6 +232,7 @@ static int kpool_retune_and_move(struct kpool *pool, const struct kpool_config *
 	struct kpool_manager *manager = &pool->manager;
 	struct kpool_anchor *anchor;
 	struct kpool_config merged;
+	const char *no_fault;
 	int err;
 
 	mutex_lock(&manager->mutex);
@@ -248,12 +249,14 @@ static int kpool_retune_and_move(struct kpool *pool, const struct kpool_config *
 	mutex_lock(&manager->moving);
 	if (!anchor && !manager->base.attrs.anchor) {
 		err = kpool_retune_in_place(pool, &merged, fields, why);
+	} else if (kpool_state(pool) == KPOOL_TERMINATED) {
+		err = -ESHUTDOWN;	/* its destroy may be past lifting the anchor */
 	} else {
 		err = kpool_blame_cgroup(kpool_manager_move(manager, &anchor), why);
 		if (!err) {
 			err = kpool_retune_in_place(pool, &merged, fields, why);
 			if (err && kpool_manager_move(manager, &anchor))
-				kpool_retune_in_place(pool, &merged, KPOOL_SET_CGROUP, why);
+				kpool_retune_in_place(pool, &merged, KPOOL_SET_CGROUP, &no_fault);
 		}
 	}
 	mutex_unlock(&manager->moving);

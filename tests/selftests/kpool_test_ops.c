@@ -83,6 +83,13 @@ static int stuck_run(struct kpool_job *job)
 	return 0;
 }
 
+/* As a freezer leaves a process when it gives up. */
+static int prodded_run(struct kpool_job *job)
+{
+	set_thread_flag(TIF_SIGPENDING);
+	return kpool_checkpoint();
+}
+
 #define TEST_OP(op, ...) {							\
 	.name = #op, .summary = "for tests", .run = op##_run,			\
 	.prepare = count_prepare, .release = count_release, __VA_ARGS__		\
@@ -97,6 +104,7 @@ static const struct kpool_op ops[] = {
 	TEST_OP(wait, .max_output = 8),
 	TEST_OP(hog),
 	TEST_OP(stuck),
+	TEST_OP(prodded),
 };
 
 static const struct kpool_op invalid_ops[] = {

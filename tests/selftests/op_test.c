@@ -50,7 +50,7 @@ TEST_F(ops, are_listed_in_order)
 
 	while (!control(KPOOL_IOC_GET_OP, &info))
 		strcat(strcat(names, info.name), " ");
-	EXPECT_STREQ("careless echo hash hog liar nop sleep spin stuck wait whoami ", names);
+	EXPECT_STREQ("careless echo hash hog liar nop prodded sleep spin stuck wait whoami ", names);
 
 	info = ARGS(kpool_op_info, .name = "hash");
 	ASSERT_EQ(0, control(KPOOL_IOC_GET_OP, &info));
@@ -165,6 +165,15 @@ static int echo_often(int fd, struct kpool_request request)
 	for (int i = 0; i < 200 && !err; i++)
 		err = execute(fd, request, output, &done);
 	return err;
+}
+
+TEST_F(ops, a_suspend_that_gave_up_fails_no_run_in_its_caller)
+{
+	int fd = fresh_pool(1, 0, KPOOL_CALLER_RUNS);
+
+	ASSERT_EQ(0, submit(fd, blocker(1)));
+	ASSERT_EQ(0, submit(fd, named("prodded", 2)));
+	EXPECT_EQ(0, result_of(fd, 2));
 }
 
 TEST_F(ops, unused_room_for_output_costs_nothing)

@@ -6,6 +6,7 @@
  */
 
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 
 #include "kpool_test.h"
@@ -190,6 +191,20 @@ TEST_F(tenants, no_cgroup_or_user_jams_another)
 	EXPECT_EQ(self->before.counters.rejected + 2, TOTAL(rejected));
 	ONCE_ASLEEP(cancel_pool(SHARED));
 	EXPECT_EQ(POLLOUT, poll_for(of_a, POLLOUT, true));
+}
+
+TEST_F(tenants, pollers_hear_when_a_file_passes_to_root)
+{
+	struct epoll_event event = { .events = EPOLLOUT };
+	int epoll = epoll_create1(0), fd;
+
+	ASSERT_EQ(0, enter_cgroup(A));
+	fd = jam(_metadata);
+	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
+	EXPECT_EQ(0, epoll_wait(epoll, &event, 1, 0));
+	ASSERT_EQ(0, enter_cgroup("/"));
+	ASSERT_EQ(0, submit(fd, blocker(1)));
+	EXPECT_EQ(1, epoll_wait(epoll, &event, 1, 0));
 }
 
 TEST_F(tenants, settings_reach_those_that_are_at_work)

@@ -28,26 +28,39 @@ test_a_suspend_gives_way_to_an_unbind_that_waits() {
 }
 
 cpus_of_workers() {
-	kpoolctl workers -n driver | while read -r pid _; do
+	kpoolctl workers -n "$1" | while read -r pid _; do
 		sed -n 's/^Cpus_allowed_list:.//p' "/proc/$pid/status"
 	done | xargs
+}
+
+# around_a_partition COMMAND...: what it prints while CPU 3 is set apart, and afterwards.
+around_a_partition() {
+	echo +cpuset >$cgroups/cgroup.subtree_control
+	mkdir $cgroups/kpool-apart
+	echo 3 >$cgroups/kpool-apart/cpuset.cpus
+	for partition in root member; do
+		echo $partition >$cgroups/kpool-apart/cpuset.cpus.partition
+		printf '%s: %s. ' "$(cat $cgroups/kpool-apart/cpuset.cpus.partition)" "$("$@")"
+	done
+	rmdir $cgroups/kpool-apart
+	echo -cpuset >$cgroups/cgroup.subtree_control
 }
 
 # One worker is in a task and the other idle, so that neither has a reason to look at its mask.
 partitions_leave_the_mask_alone() {
 	worker_in sleep_until_interrupted
 	succeeds kpoolctl submit driver nop
-	echo +cpuset >$cgroups/cgroup.subtree_control
-	mkdir $cgroups/kpool-apart
-	echo 3 >$cgroups/kpool-apart/cpuset.cpus
-	seen=
-	for partition in root member; do
-		echo $partition >$cgroups/kpool-apart/cpuset.cpus.partition
-		seen="$seen$(cat $cgroups/kpool-apart/cpuset.cpus.partition): $(cpus_of_workers). "
-	done
-	rmdir $cgroups/kpool-apart
-	echo -cpuset >$cgroups/cgroup.subtree_control
-	is "$seen" "root: 1 1. member: 1 1. "
+	is "$(around_a_partition cpus_of_workers driver)" "root: 1 1. member: 1 1. "
+}
+
+cpus_after_a_task() {
+	kpoolctl submit t.a nop >/dev/null && cpus_of_workers t.a
+}
+
+test_a_pool_without_a_mask_follows_a_partition_there_and_back() {
+	succeeds kpoolctl create t.a --max 1 --core 1
+	is "$(cpus_after_a_task)" 0-3
+	is "$(around_a_partition cpus_after_a_task)" "root: 0-2. member: 0-3. "
 }
 
 test_a_cpuset_partition_does_not_undo_the_pools_mask() {
