@@ -37,7 +37,7 @@ struct kpool_run {
 #define KPOOL_RUN_FOLLOWED	BIT(12)	/* its task is in hand again, and waits for it */
 #define KPOOL_RUN_KEEPS		BIT(13)	/* its task is still pending, at KPOOL_AT_RUN */
 #define KPOOL_RUN_UNFINISHED	BIT(14)	/* the submit goes on when the record has gone */
-#define KPOOL_RUN_OVERTOOK	BIT(15)	/* with DROPPED: it had its run, and its done was held back */
+#define KPOOL_RUN_OVERTOOK	BIT(15)	/* with DROPPED: no victim, but its done was held back */
 
 #define KPOOL_BUSY_MIN_BITS	2
 

@@ -218,6 +218,7 @@ void kpool_manager_stop(struct kpool_manager *manager)
 	kpool_threads_exit(&manager->base.threads);
 	kpool_moving_lock(manager);
 	kpool_anchor_lift(manager->base.attrs.anchor);
+	manager->stopped = true;
 	kpool_moving_unlock(manager);
 	cpuhp_state_remove_instance_nocalls(kpool_hotplug_state, &manager->hotplug);
 }

@@ -16,6 +16,7 @@ struct kpool_manager {
 	struct mutex mutex;
 	/* Taken around that and the hotplug lock, to change the list or the cgroup of a movable pool. */
 	struct mutex moving;
+	bool stopped;			/* under that: the pool is destroyed, and takes no anchor */
 	struct list_head workers;
 	unsigned int next_id;		/* the starter's alone */
 	struct hlist_node hotplug;

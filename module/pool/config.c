@@ -249,8 +249,8 @@ static int kpool_retune_and_move(struct kpool *pool, const struct kpool_config *
 	mutex_lock(&manager->moving);
 	if (!anchor && !manager->base.attrs.anchor) {
 		err = kpool_retune_in_place(pool, &merged, fields, why);
-	} else if (kpool_state(pool) == KPOOL_TERMINATED) {
-		err = -ESHUTDOWN;	/* its destroy may be past lifting the anchor */
+	} else if (manager->stopped) {
+		err = -ENOENT;
 	} else {
 		err = kpool_blame_cgroup(kpool_manager_move(manager, &anchor), why);
 		if (!err) {

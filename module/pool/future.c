@@ -15,7 +15,7 @@
 #define KPOOL_FUTURE_CROWDED	BIT(2)	/* it has further waiters, in kpool_crowd */
 #define KPOOL_FUTURE_THREAD	(~7UL)	/* the task_struct of its first waiter */
 
-/* A future has room for one waiter. The rare others share this. */
+/* A future has room for one waiter. The others share this, with workers that wait for any. */
 static DECLARE_WAIT_QUEUE_HEAD(kpool_crowd);
 
 /* A wait for any of some futures, which may be one. */
@@ -94,9 +94,11 @@ static int kpool_wake_set(struct wait_queue_entry *wait, unsigned int mode, int 
 	for (i = 0; i < set->count; i++) {
 		if (set->futures[i] != future)
 			continue;
-		/* At once: the worker that ended the future may be the next to wait. */
-		kpool_give_up_wait(&set->lent);
-		set->lent.counted = NULL;
+		/* At once, since its worker may be the next to wait; unless this is of an earlier run. */
+		if (kpool_future_done(future)) {
+			kpool_give_up_wait(&set->lent);
+			set->lent.counted = NULL;
+		}
 		return default_wake_function(wait, mode, sync, NULL);
 	}
 	return 0;

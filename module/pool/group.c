@@ -137,7 +137,8 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
 
 	if (unlikely((*shard)->abandoned))
 		return kpool_group_write_off(*shard, group, timeout);
-	if (kpool_caller_stops(group->pool) && kpool_any_unbegun(group, last ?: group->members.next))
+	if (kpool_caller_stops(group->pool) && kpool_any_unbegun(group, last ?: group->members.prev) &&
+	    (last || !kpool_any_to_collect(group)))
 		return -EDEADLK;
 	err = *timeout > 0 ? kpool_lend_worker(group->pool, &wait.waiter) : -ETIMEDOUT;
 	if (err)

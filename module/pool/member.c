@@ -138,16 +138,37 @@ bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 	return cursor.last == &task->member.link;
 }
 
-/* Whether a member up to @last may not have begun. With IRQs off, it looks only so far. */
+/*
+ * Whether a member up to @last has not begun. With IRQs off it looks only so far, and at @last:
+ * members begin in order, but for a few that were passed over, and those are the oldest.
+ */
 bool kpool_any_unbegun(struct kpool_group *group, struct list_head *last)
 {
 	struct list_head *link = &group->members;
 	unsigned int seen = 0;
 
 	while (link != last) {
-		link = link->next;
-		if (kpool_member_unbegun(link) || ++seen > KPOOL_MAX_WORKERS)
+		link = ++seen < KPOOL_MAX_WORKERS ? link->next : last;
+		if (kpool_member_unbegun(link))
 			return true;
+	}
+	return false;
+}
+
+/* Whether a member is on its way to be collected, even if no other begins. Likewise. */
+bool kpool_any_to_collect(struct kpool_group *group)
+{
+	unsigned int seen = 0;
+	struct list_head *link;
+
+	list_for_each(link, &group->members) {
+		struct kpool_task *task = kpool_member_task(link);
+		bool begun = !kpool_member_unbegun(link);
+
+		if (task && begun && !(task->flags & KPOOL_TASK_UNWANTED))
+			return true;
+		if ((!begun && (group->flags & KPOOL_GROUP_IN_ORDER)) || ++seen == KPOOL_MAX_WORKERS)
+			break;
 	}
 	return false;
 }

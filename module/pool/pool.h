@@ -316,6 +316,7 @@ struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run);
 bool kpool_any_unbegun(struct kpool_group *group, struct list_head *last);
+bool kpool_any_to_collect(struct kpool_group *group);
 bool kpool_member_ends_with_run(struct kpool_task *task);
 struct kpool_task *kpool_group_collect(struct kpool_group *group, int *result);
 void kpool_end_group_waits(struct kpool_shard *shard);

@@ -431,7 +431,20 @@ static void but_not_for_a_group_that_the_stop_has_yet_to_end(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, stop->probe->after_result, -EDEADLK);
 }
 
+static void a_done_in_a_stop_may_collect_a_member_that_runs(struct kunit *test)
+{
+	struct call *stop = stop_with_done(test, KPOOL_GROUP_COLLECT, do_next, 1);
+
+	stop->probe->target->result = 7;
+	AWAIT(test, stop->probe->dones);
+	KUNIT_EXPECT_TRUE(test, still_blocked(stop));
+	release(stop->probe->target);
+	KUNIT_EXPECT_EQ(test, result_of(stop), 2);
+	KUNIT_EXPECT_EQ(test, stop->probe->after_result, 7);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_done_in_a_stop_may_collect_a_member_that_runs),
 	KUNIT_CASE(a_done_that_was_held_back_may_submit_its_task_to_a_full_pool),
 	KUNIT_CASE(a_done_in_a_stop_waits_out_a_member_that_runs),
 	KUNIT_CASE(but_not_for_a_group_that_the_stop_has_yet_to_end),
