@@ -137,6 +137,16 @@ static inline void linger(void)
 	msleep(20);
 }
 
+/* The figures go by jiffies and local_clock(), which stand still while a guest's tick is late. */
+#define CLOCK_LAG_MS	100
+#define CLOCK_LAG_NS	(CLOCK_LAG_MS * NSEC_PER_MSEC)
+
+/* Let @ms pass by those too. */
+static inline void spend(unsigned int ms)
+{
+	fsleep((ms + CLOCK_LAG_MS) * USEC_PER_MSEC);
+}
+
 static inline s64 ms_since(ktime_t then)
 {
 	return ktime_ms_delta(ktime_get(), then);

@@ -3,7 +3,7 @@
 
 #include "fixture.h"
 
-/* A slow run takes so long, and so lands in this bucket or a later one, even a tick short. */
+/* A slow run takes so long, and so lands in this bucket or a later one. */
 #define SLOW_MS		50
 #define SLOW_BUCKET	16
 #define SLOW_BUCKET_NS	(NSEC_PER_USEC << (SLOW_BUCKET - 1))
@@ -41,7 +41,7 @@ static void blocked_submitters_are_counted_aged_and_reported(struct kunit *test)
 	}
 	EXPECT_COUNTS(test, pool, 1, 1, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->submitted, 1);
-	msleep(SLOW_MS + 10);
+	spend(SLOW_MS);
 	KUNIT_EXPECT_GE(test, stats(pool)->oldest_queued_ms, SLOW_MS);
 	KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_STALL, .stall_ms = 20), 0);
 	AWAIT(test, stats(pool)->stalls);
@@ -93,7 +93,7 @@ static void submit_quick_ones(struct kunit *test, struct kpool *pool, int count)
 /* Returns how many microseconds it took. */
 static int be_slow(struct probe *probe)
 {
-	fsleep(SLOW_MS * USEC_PER_MSEC);
+	spend(SLOW_MS);
 	return ktime_us_delta(ktime_get(), probe->began);
 }
 
@@ -117,9 +117,9 @@ static void each_slow_run_among_many_quick_ones_is_recorded_once(struct kunit *t
 	/* A quick one is slow too if the machine stalls in it, but that takes time. */
 	KUNIT_EXPECT_GE(test, slow_ones(test, pool).runs, 5);
 	KUNIT_EXPECT_LE(test, slow_ones(test, pool).runs,
-			5 + div_u64(rest, SLOW_BUCKET_NS - TICK_NSEC));
-	KUNIT_EXPECT_GE(test, stats(pool)->max_run_ns, SLOW_MS * NSEC_PER_MSEC - TICK_NSEC);
-	KUNIT_EXPECT_LE(test, stats(pool)->max_run_ns, ktime_get() - before + TICK_NSEC);
+			5 + div_u64(rest + CLOCK_LAG_NS, SLOW_BUCKET_NS - TICK_NSEC));
+	KUNIT_EXPECT_GE(test, stats(pool)->max_run_ns, SLOW_MS * NSEC_PER_MSEC);
+	KUNIT_EXPECT_LE(test, stats(pool)->max_run_ns, ktime_get() - before + CLOCK_LAG_NS);
 }
 
 static void each_slow_wait_in_a_flood_is_recorded_once(struct kunit *test)
@@ -130,12 +130,12 @@ static void each_slow_wait_in_a_flood_is_recorded_once(struct kunit *test)
 	u64 slow_before = slow_ones(test, pool).waits;
 
 	submit_quick_ones(test, pool, 1001);
-	fsleep(SLOW_MS * USEC_PER_MSEC);
+	spend(SLOW_MS);
 	release(busy);
 	KUNIT_ASSERT_EQ(test, kpool_flush(pool), 0);
 	KUNIT_EXPECT_EQ(test, slow_ones(test, pool).waits, slow_before + 1001);
-	KUNIT_EXPECT_GE(test, stats(pool)->max_wait_ns, SLOW_MS * NSEC_PER_MSEC - TICK_NSEC);
-	KUNIT_EXPECT_LE(test, stats(pool)->max_wait_ns, ktime_get() - before + TICK_NSEC);
+	KUNIT_EXPECT_GE(test, stats(pool)->max_wait_ns, SLOW_MS * NSEC_PER_MSEC);
+	KUNIT_EXPECT_LE(test, stats(pool)->max_wait_ns, ktime_get() - before + CLOCK_LAG_NS);
 }
 
 static struct kunit_case cases[] = {

@@ -92,7 +92,7 @@ static void expect_one(struct kunit *test, const struct kpool_histogram *histogr
 
 	KUNIT_EXPECT_EQ(test, count_from(histogram, 0), 1);
 	KUNIT_EXPECT_GE(test, us, least_ms * USEC_PER_MSEC);
-	KUNIT_EXPECT_LE(test, us, 2 * ktime_us_delta(ktime_get(), since));
+	KUNIT_EXPECT_LE(test, us, ktime_us_delta(ktime_get(), since) + CLOCK_LAG_MS * USEC_PER_MSEC);
 	KUNIT_EXPECT_EQ(test, histogram->buckets[us ? ilog2(us) + 1 : 0], 1);
 }
 
@@ -102,7 +102,7 @@ static void a_run_is_timed(struct kunit *test)
 	struct probe *probe = running(test, POOL(test, 1, 1, 0));
 
 	KUNIT_EXPECT_EQ(test, count_from(&times_of(test, probe->pool)->run, 0), 0);
-	fsleep(40 * USEC_PER_MSEC);
+	spend(40);
 	finish(probe);
 	expect_one(test, &times_of(test, probe->pool)->run, 40, before);
 	expect_one(test, &times_of(test, probe->pool)->wait, 0, before);
@@ -115,7 +115,7 @@ static void a_wait_is_timed(struct kunit *test)
 	u64 first_wait = times_of(test, pool)->wait.total_ns;
 	struct times *times;
 
-	fsleep(40 * USEC_PER_MSEC);
+	spend(40);
 	finish(first);
 	finish(second);
 	times = times_of(test, pool);

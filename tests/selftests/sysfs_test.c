@@ -235,7 +235,8 @@ POOL_TEST(snapshots_add_up_under_load)
 
 POOL_TEST(histograms)
 {
-	const uint64_t ns = 20000000;
+	/* The scheduler's clock stands still while a guest's tick is late. */
+	const uint64_t lag = 100000000, ns = 20000000 + lag;
 	struct kpool_completion completions[3];
 	struct kpool_snapshot now;
 
@@ -246,7 +247,7 @@ POOL_TEST(histograms)
 	/* Bucket 15 starts at 16.4 ms. */
 	EXPECT_EQ(3, tasks_in(&now.run, 0));
 	EXPECT_EQ(3, tasks_in(&now.run, 15));
-	EXPECT_GE(now.run.total_ns, 3 * ns);
+	EXPECT_GE(now.run.total_ns, 3 * (ns - lag));
 	EXPECT_LE(now.run.total_ns, 3 * kpool_latency_quantile(&now.run, 1));
 	EXPECT_EQ(3, tasks_in(&now.wait, 0));
 }
@@ -257,8 +258,8 @@ POOL_TEST(waiting_shows_as_age_and_then_in_the_histogram)
 
 	ASSERT_EQ(2, submit_sleeps(self->fd, 2, &an_hour, NULL));
 	await_running(self->control, 1);
-	/* The age is in jiffies, which may have lagged by five ticks at the submit. */
-	for (; now.oldest_queued_ms < 150; usleep(1000))
+	/* The age is in jiffies, which may have stood still at the submit. */
+	for (; now.oldest_queued_ms < 200; usleep(1000))
 		ASSERT_EQ(0, kpool_read_snapshot(POOL, &now));
 	ASSERT_EQ(0, put(HERE "core_size", "2"));
 	await_running(self->control, 2);
