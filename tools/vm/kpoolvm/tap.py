@@ -51,7 +51,7 @@ class Tally:
 
     def fail(self, name: str, why: str, count: int = 1, details: Sequence[str] = ()) -> None:
         self.failed += count
-        self.failures.append("\n    ".join([name, *(details or why.splitlines()[:RECALLED_LINES])]))
+        self.failures.append("\n    ".join([name, *(details or why.splitlines()[-RECALLED_LINES:])]))
         print(f"FAIL {name}: {why}", flush=True)
 
     def add(self, name: str, output: str, status: int | None) -> None:
