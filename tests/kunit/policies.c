@@ -183,6 +183,19 @@ static void block_is_first_come_first_served(struct kunit *test)
 	EXPECT_COUNTS(test, full.pool, 1, 1, 2);
 }
 
+static void a_cancel_alone_lets_a_blocked_submitter_in(struct kunit *test)
+{
+	struct full full = saturate(test, KPOOL_BLOCK);
+	struct call *call;
+
+	KUNIT_ASSERT_EQ(test, RETUNE(full.pool, KPOOL_SET_STALL, .stall_ms = KPOOL_STALL_NEVER), 0);
+	call = blocked_call(do_execute, held_probe(test, full.pool));
+	/* By then the pool's timer has stopped, and cannot make up for a missed event. */
+	msleep(100);
+	KUNIT_EXPECT_TRUE(test, kpool_cancel(full.pool, &full.tail->task));
+	KUNIT_EXPECT_EQ(test, result_of(call), 0);
+}
+
 static void block_ends_when_the_submitter_is_killed(struct kunit *test)
 {
 	struct full full = saturate(test, KPOOL_BLOCK);
@@ -369,6 +382,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(discard_oldest_without_a_queue_drops_the_new_task),
 	KUNIT_CASE(discards_never_nest),
 	KUNIT_CASE(block_is_first_come_first_served),
+	KUNIT_CASE(a_cancel_alone_lets_a_blocked_submitter_in),
 	KUNIT_CASE(block_ends_when_the_submitter_is_killed),
 	KUNIT_CASE(block_ends_at_shutdown),
 	KUNIT_CASE(block_checks_the_task_again_when_room_comes),
