@@ -57,8 +57,9 @@ BUGS = [
         "kpool_shard_unlock_and_notify(shard);", "kpool_shard_unlock(shard);", kunit("policies")),
     Bug("stop-forgets-parked-tasks", "core/queue.c",
         "*task = kpool_first_of(&queue->parked);", "*task = NULL;", TORTURE),
+    # Only on one CPU is a grace period over before that timer has fired.
     Bug("timer-outlives-its-pool", "pool/pool.c",
-        "timer_delete_sync(&pool->monitor.timer);", "", on_debug(TORTURE)),
+        "timer_delete_sync(&pool->monitor.timer);", "", on_debug(kunit("states", 1))),
     Bug("failed-start-has-no-pause", "core/threads.c",
         "threads->retry_at = jiffies + threads->backoff;", "threads->retry_at = jiffies;", kunit("hooks")),
     Bug("detached-request-is-posted", "dev/request.c",
