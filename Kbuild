@@ -20,8 +20,8 @@ kpool-in-pool := lookup slots credit member admit balance subscribe elastic stea
 	timers delayed cancel future group for_each config stats workers watchdog monitor \
 	lifecycle pool totals tenants registry system
 kpool-in-sysfs := settings counters sysfs
-kpool-in-dev := spares submitter client seat cookies time_limit request settings manage sweep op_table \
-	op_help submit collect workers file ioctl
+kpool-in-dev := spares submitter client seat cookies time_limit request settings op_help manage sweep \
+	op_table submit collect workers file ioctl
 kpool-in-ops := load hash ops
 
 kpool-objects = $(patsubst %,module/$(1)/%.o,$(kpool-in-$(1)))

@@ -114,7 +114,7 @@ static int archive_write(struct archive *archive)
 static int write_lines(unsigned long line, unsigned long end, void *input)
 {
 	for (; line < end; line++)
-		snprintf(input + line * LINE_BYTES, LINE_BYTES, "%10lu bottles on the wall", line);
+		scnprintf(input + line * LINE_BYTES, LINE_BYTES, "%10lu bottles on the wall", line);
 	return 0;
 }
 
