@@ -180,6 +180,15 @@ static void kpool_begin_turn(struct kpool *pool)
 			       (kpool_nr_tasks(pool) + load->following + load->held ?: 1);
 }
 
+/* The runs of others are no turn for tasks that a group holds, which would else pile up. */
+static bool kpool_turn_has_come(struct kpool *pool)
+{
+	const struct kpool_load *load = &pool->load;
+
+	return load->outcomes.completed >= pool->admission.turn && !load->ended &&
+	       load->held <= pool->config.queue_capacity;
+}
+
 void kpool_block(struct kpool *pool, struct kpool_submit *submit)
 {
 	struct kpool_admission *admission = &pool->admission;
@@ -211,8 +220,7 @@ void kpool_admit_blocked(struct kpool *pool)
 	bool first = true;
 
 	list_for_each_entry_safe(submit, next, &pool->admission.blocked, node) {
-		submit->forced = first && !pool->load.ended &&
-				 pool->load.outcomes.completed >= pool->admission.turn;
+		submit->forced = first && kpool_turn_has_come(pool);
 		submit->result = kpool_admit(pool, submit);
 		if (submit->result != -EAGAIN) {
 			kpool_unblock(pool, submit);

@@ -46,6 +46,26 @@ static void without_a_queue_a_serial_submit_waits_until_the_group_is_empty(struc
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
 }
 
+static void other_tasks_runs_do_not_let_a_stuck_serial_group_grow(struct kunit *test)
+{
+	struct team *team = new_team(test, POOL(test, 2, 2, 1, .policy = KPOOL_BLOCK), KPOOL_GROUP_SERIAL);
+	struct probe *other = new_probe(test, team->pool);
+	struct call *calls[3];
+	int i;
+
+	join(team, 2);
+	AWAIT(test, team->members[0]->runs);
+	for (i = 0; i < ARRAY_SIZE(calls); i++)
+		calls[i] = blocked_call(do_join, team->members[2 + i]);
+	for (i = 0; i < 20; i++)
+		outcome_of(other);
+	/* The first has had its turn. */
+	KUNIT_EXPECT_EQ(test, stats(team->pool)->queued, 2);
+	KUNIT_EXPECT_EQ(test, settle(team), 0);
+	for (i = 0; i < ARRAY_SIZE(calls); i++)
+		KUNIT_EXPECT_EQ(test, result_of(calls[i]), 0);
+}
+
 static void serial_groups_run_beside_each_other(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 0, 3, 8, .flags = KPOOL_EAGER);
@@ -450,6 +470,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(but_not_for_a_group_that_the_stop_has_yet_to_end),
 	KUNIT_CASE(a_serial_task_waits_for_the_done_before_it_and_holds_no_worker),
 	KUNIT_CASE(without_a_queue_a_serial_submit_waits_until_the_group_is_empty),
+	KUNIT_CASE(other_tasks_runs_do_not_let_a_stuck_serial_group_grow),
 	KUNIT_CASE(serial_groups_run_beside_each_other),
 	KUNIT_CASE(a_running_serial_task_goes_to_the_end_when_it_is_submitted_again),
 	KUNIT_CASE(a_cancel_takes_the_second_submit_of_a_running_task),
