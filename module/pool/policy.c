@@ -3,16 +3,32 @@
 
 #include "admit.h"
 
+/* As a worker, or in a task that others of its group wait for while they take room. */
+static bool kpool_caller_makes_room(struct kpool *pool)
+{
+	struct kpool_context *context;
+
+	kpool_for_each_context(context) {
+		struct kpool_run *run = &context->run;
+
+		if (context->base->pool != pool)
+			continue;
+		if (run->on_worker || (kpool_run_is_in(run, run->group) &&
+				       (run->group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER))))
+			return true;
+	}
+	return false;
+}
+
 static int kpool_wait_for_room(struct kpool *pool, struct kpool_submit *submit,
 			       const struct kpool_submit_mode *mode)
 	__releases(&pool->lock)
 {
-	struct kpool_context *worker = kpool_current_worker();
 	unsigned int state = mode->state;
 	long timeout = mode->timeout;
 	int err;
 
-	if (worker && worker->base->pool == pool) {
+	if (kpool_caller_makes_room(pool)) {
 		kpool_unlock(pool);
 		return -EDEADLK;
 	}
