@@ -3,20 +3,24 @@
 
 #include "admit.h"
 
-/* As a worker, or in a task that others of its group wait for while they take room. */
+/*
+ * Whether the queue may be waiting for @run: a worker's; the done of a dropped task, which can
+ * pause it (see kpool_park()); or one that others of its group wait for while they take room.
+ */
+static bool kpool_holds_up_queue(const struct kpool_run *run)
+{
+	return run->on_worker || (run->task && (READ_ONCE(run->flags) & KPOOL_RUN_DROPPED)) ||
+	       (kpool_run_is_in(run, run->group) &&
+		(run->group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)));
+}
+
 static bool kpool_caller_makes_room(struct kpool *pool)
 {
 	struct kpool_context *context;
 
-	kpool_for_each_context(context) {
-		struct kpool_run *run = &context->run;
-
-		if (context->base->pool != pool)
-			continue;
-		if (run->on_worker || (kpool_run_is_in(run, run->group) &&
-				       (run->group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER))))
+	kpool_for_each_context(context)
+		if (context->base->pool == pool && kpool_holds_up_queue(&context->run))
 			return true;
-	}
 	return false;
 }
 

@@ -196,6 +196,18 @@ static void a_cancel_alone_lets_a_blocked_submitter_in(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
 }
 
+/* If the victim were submitted again meanwhile, the queue would wait for this done. */
+static void a_victims_done_cannot_wait_for_room(struct kunit *test)
+{
+	struct full full = saturate(test, KPOOL_DISCARD_OLDEST);
+
+	full.head->after = do_execute_timeout;
+	full.head->target = new_probe(test, full.pool);
+	submitted(test, full.pool);
+	EXPECT_DROPPED(full.head, -ENOBUFS);
+	KUNIT_EXPECT_EQ(test, full.head->after_result, -EDEADLK);
+}
+
 static void block_ends_when_the_submitter_is_killed(struct kunit *test)
 {
 	struct full full = saturate(test, KPOOL_BLOCK);
@@ -383,6 +395,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(discards_never_nest),
 	KUNIT_CASE(block_is_first_come_first_served),
 	KUNIT_CASE(a_cancel_alone_lets_a_blocked_submitter_in),
+	KUNIT_CASE(a_victims_done_cannot_wait_for_room),
 	KUNIT_CASE(block_ends_when_the_submitter_is_killed),
 	KUNIT_CASE(block_ends_at_shutdown),
 	KUNIT_CASE(block_checks_the_task_again_when_room_comes),
