@@ -16,6 +16,8 @@ class Figure:
     median: float
     low: float
     high: float
+    # What is compared with another figure: a value for each round.
+    rounds: list[float]
 
 
 @dataclass
@@ -38,8 +40,12 @@ class Result:
     def row(self) -> rows.Row:
         return rows.ROWS[self.name]
 
+    def figures_of(self, contender: str) -> list[Figure]:
+        kinds = (rows.UNBOUND, rows.PERCPU) if contender == rows.WORKQUEUE else (contender,)
+        return [figure for figure in self.figures if figure.contender in kinds]
+
     def speed(self, subject: str, peer: str) -> float | None:
-        return ratio(self.costs[peer], self.costs[subject])
+        return speed_over(self.figures_of(subject), self.figures_of(peer))
 
     def has(self, *contenders: str) -> bool:
         return all(contender in self.costs for contender in contenders)
@@ -51,6 +57,17 @@ class Result:
 
 def ratio(cost: float, base: float) -> float | None:
     return cost / base if cost > 0 and base > 0 else None
+
+
+def speed_over(subjects: Sequence[Figure], peers: Sequence[Figure]) -> float | None:
+    """The cheapest subject's speed over whichever peer does best against it.
+
+    It is taken round by round, since the host may change its own speed between two.
+    """
+    subject = min(subjects, key=lambda figure: figure.median)
+    if any(cost <= 0 for figure in (subject, *peers) for cost in figure.rounds):
+        return None
+    return min(median(theirs / ours for theirs, ours in zip(peer.rounds, subject.rounds)) for peer in peers)
 
 
 def check_floors(result: Result) -> None:
@@ -88,8 +105,8 @@ def crossover(result: Result) -> float | None:
 
 def null_crypt_mean(results: Sequence[Result]) -> float | None:
     """The local pool's speed over stock's default, if every row of the null cipher was measured."""
-    speeds = [result.costs[rows.STOCK_CRYPT] / result.costs[rows.LOCAL] for result in results
-              if result.row in rows.NULL_CRYPT and result.has(rows.STOCK_CRYPT, rows.LOCAL)]
+    speeds = [speed for result in results if result.row in rows.NULL_CRYPT and
+              result.has(rows.STOCK_CRYPT, rows.LOCAL) and (speed := result.speed(rows.LOCAL, rows.STOCK_CRYPT))]
     return geometric_mean(speeds) if len(speeds) == len(rows.NULL_CRYPT) else None
 
 
@@ -101,8 +118,8 @@ def judge(row: rows.Row, samples: dict[str, dict[str, list[float]]]) -> Result:
     figures = []
     for entry in row.entries:
         base = typical(samples["inline"]["ns"]) if row.net and entry.contender != rows.INLINE else 0
-        figures += [Figure(entry.contender, entry.name, measure,
-                           typical(values) - base, min(values) - base, max(values) - base)
+        figures += [Figure(entry.contender, entry.name, measure, typical(values) - base, min(values) - base,
+                           max(values) - base, [typical(values) - base] if row.net else values)
                     for measure, values in samples.get(entry.name, {}).items()]
 
     result = Result(row.name, figures,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import rows
-from .judge import Result, Verdict, crossover, null_crypt_mean, ratio
+from .judge import Result, Verdict, crossover, null_crypt_mean, speed_over
 
 
 def table(headers: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
@@ -43,15 +43,14 @@ def details(result: Result) -> str:
     return table(["Entry", "Median", "Range", *(f"Speed of {subject}" for subject in subjects)], [
         [figure.entry if figure.measure == "ns" else f"{figure.entry} {figure.measure}",
          amount(figure.median, unit), f"{amount(figure.low, unit)} to {amount(figure.high, unit)}",
-         *("" if figure.contender in rows.SUBJECTS else factor(ratio(figure.median, result.costs[subject]))
+         *("" if figure.contender in rows.SUBJECTS else factor(speed_over(result.figures_of(subject), [figure]))
            for subject in subjects)] for figure in result.figures])
 
 
 def beside_workqueues(results: Sequence[Result]) -> str:
     def over_default(result: Result) -> str:
-        medians = [figure.median for figure in result.figures
-                   if figure.entry.removesuffix(rows.COMPLETION) == "unbound"]
-        return factor(ratio(min(medians), result.costs[rows.PLAIN])) if medians and result.has(rows.PLAIN) else ""
+        default = [figure for figure in result.figures if figure.entry.removesuffix(rows.COMPLETION) == "unbound"]
+        return factor(speed_over(result.figures_of(rows.PLAIN), default)) if default and result.has(rows.PLAIN) else ""
 
     return table(["Row", "Load", "Plain pool", "over default unbound", "over best unbound", "over per-CPU",
                   "Local pool", "over the better"],
