@@ -4,22 +4,15 @@
 #include "admit.h"
 
 /*
- * Whether the queue may be waiting for @run: a worker's; the done of a dropped task, which can
- * pause it (see kpool_park()); or one that others of its group wait for while they take room.
+ * Whether the queue may be waiting for the caller. That need not be a worker: the done of a dropped
+ * task can pause it (see kpool_park()), and any task may come to head a group that takes the room.
  */
-static bool kpool_holds_up_queue(const struct kpool_run *run)
-{
-	return run->on_worker || (run->task && (READ_ONCE(run->flags) & KPOOL_RUN_DROPPED)) ||
-	       (kpool_run_is_in(run, run->group) &&
-		(run->group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)));
-}
-
 static bool kpool_caller_makes_room(struct kpool *pool)
 {
 	struct kpool_context *context;
 
 	kpool_for_each_context(context)
-		if (context->base->pool == pool && kpool_holds_up_queue(&context->run))
+		if (context->base->pool == pool && (context->run.on_worker || context->run.task))
 			return true;
 	return false;
 }

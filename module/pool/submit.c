@@ -104,8 +104,8 @@ int kpool_execute_as(struct kpool *pool, struct kpool_task *task,
  * * %-EXDEV - the task is pending on another pool
  * * %-EINTR - the caller was killed while %KPOOL_BLOCK waited; never on a
  *   %KPOOL_MEM_RECLAIM pool, which ignores signals
- * * %-EDEADLK - %KPOOL_BLOCK would make one of the pool's own workers wait, the done
- *   of a task that it has dropped, or a task of one of its serial or in-order groups
+ * * %-EDEADLK - %KPOOL_BLOCK would make one of the pool's own workers wait, or the run
+ *   or done of one of its tasks on any thread
  * * %-EINVAL - the task has no run
  */
 int kpool_execute(struct kpool *pool, struct kpool_task *task)

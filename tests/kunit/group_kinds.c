@@ -66,27 +66,6 @@ static void other_tasks_runs_do_not_let_a_stuck_serial_group_grow(struct kunit *
 		KUNIT_EXPECT_EQ(test, result_of(calls[i]), 0);
 }
 
-static int wait_for_room(struct probe *probe)
-{
-	struct team *team = probe->data;
-
-	return do_execute_timeout(team->members[1]);
-}
-
-/* The rest of its group could take all the room, and would wait for this run. */
-static void a_serial_task_in_its_caller_cannot_wait_for_room(struct kunit *test)
-{
-	struct kpool *pool = POOL(test, 1, 1, 0, .policy = KPOOL_CALLER_RUNS);
-	struct team *team = new_team(test, pool, KPOOL_GROUP_SERIAL);
-	struct probe *head = team->members[0];
-
-	running(test, pool);
-	head->body = wait_for_room;
-	release(head);
-	KUNIT_ASSERT_EQ(test, do_join(head), 0);
-	EXPECT_RAN(head, -EDEADLK);
-}
-
 static void serial_groups_run_beside_each_other(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 0, 3, 8, .flags = KPOOL_EAGER);
@@ -492,7 +471,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_serial_task_waits_for_the_done_before_it_and_holds_no_worker),
 	KUNIT_CASE(without_a_queue_a_serial_submit_waits_until_the_group_is_empty),
 	KUNIT_CASE(other_tasks_runs_do_not_let_a_stuck_serial_group_grow),
-	KUNIT_CASE(a_serial_task_in_its_caller_cannot_wait_for_room),
 	KUNIT_CASE(serial_groups_run_beside_each_other),
 	KUNIT_CASE(a_running_serial_task_goes_to_the_end_when_it_is_submitted_again),
 	KUNIT_CASE(a_cancel_takes_the_second_submit_of_a_running_task),

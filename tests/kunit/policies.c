@@ -208,6 +208,16 @@ static void a_victims_done_cannot_wait_for_room(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, full.head->after_result, -EDEADLK);
 }
 
+/* If it were submitted to a serial group meanwhile, the rest of that could take all the room. */
+static void a_task_in_its_caller_cannot_wait_for_room(struct kunit *test)
+{
+	struct kpool *pool = saturate(test, KPOOL_CALLER_RUNS).pool;
+
+	KUNIT_EXPECT_EQ(test, outcome_of(acting(test, pool, do_execute_timeout, new_probe(test, pool))),
+			-EDEADLK);
+	KUNIT_EXPECT_EQ(test, stats(pool)->caller_ran, 1);
+}
+
 static void block_ends_when_the_submitter_is_killed(struct kunit *test)
 {
 	struct full full = saturate(test, KPOOL_BLOCK);
@@ -396,6 +406,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(block_is_first_come_first_served),
 	KUNIT_CASE(a_cancel_alone_lets_a_blocked_submitter_in),
 	KUNIT_CASE(a_victims_done_cannot_wait_for_room),
+	KUNIT_CASE(a_task_in_its_caller_cannot_wait_for_room),
 	KUNIT_CASE(block_ends_when_the_submitter_is_killed),
 	KUNIT_CASE(block_ends_at_shutdown),
 	KUNIT_CASE(block_checks_the_task_again_when_room_comes),
