@@ -198,11 +198,13 @@ static void kpool_follow_cpuset(struct kpool_attrs *attrs, struct kpool_attr *at
 	spin_lock(&attrs->lock);
 	rcu_read_lock();
 	common = &rcu_dereference(current->real_parent)->cpus_mask;
-	if (attrs->anchor)
+	if (attrs->anchor) {
 		kpool_choose_cpus(attrs, attr);
-	else if (!attrs->bound && !attr->own_cpus && kpool_hint(cpumask_equal(&current->cpus_mask, common)) &&
-		 !kpool_hint(cpumask_and(attr->cpus, attrs->usable, common)))
-		kpool_copy_mask(attr->cpus, common);
+	} else if (!attrs->bound && !attr->own_cpus && kpool_hint(cpumask_equal(&current->cpus_mask, common))) {
+		kpool_hint(cpumask_and(attr->cpus, attrs->usable, common));
+		if (cpumask_empty(attr->cpus))
+			kpool_copy_mask(attr->cpus, common);
+	}
 	rcu_read_unlock();
 	spin_unlock(&attrs->lock);
 }

@@ -34,10 +34,15 @@ static void so_it_is_after_a_trickle(struct kunit *test)
 	expect_served_from_another(test, 100);
 }
 
+static struct probe *sent_to(struct probe *probe, int cpu)
+{
+	KUNIT_ASSERT_EQ(probe->test, kpool_execute_on(probe->pool, cpu, &probe->task), 0);
+	return probe;
+}
+
 static bool runs_on_free_cpu(struct probe *probe)
 {
-	KUNIT_ASSERT_EQ(probe->test, kpool_execute_on(probe->pool, FREE_CPU, &probe->task), 0);
-	finish(probe);
+	finish(sent_to(probe, FREE_CPU));
 	AWAIT(probe->test, idle_threads(probe->pool) == 2);
 	return task_cpu(probe->thread) == FREE_CPU;
 }
@@ -52,12 +57,6 @@ static struct kpool *pool_on_both(struct kunit *test)
 	probe = new_probe(test, POOL(test, 2, 2, 0, .rt_priority = 1, .cpumask = &both));
 	AWAIT(test, runs_on_free_cpu(probe));
 	return probe->pool;
-}
-
-static struct probe *sent_to(struct probe *probe, int cpu)
-{
-	KUNIT_ASSERT_EQ(probe->test, kpool_execute_on(probe->pool, cpu, &probe->task), 0);
-	return probe;
 }
 
 /* The free CPU's queue calls for the other's worker, but then does without, after @ms. */
