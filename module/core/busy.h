@@ -80,6 +80,17 @@ static __always_inline struct kpool_run *kpool_busy_find(struct kpool_busy *busy
 	return NULL;
 }
 
+/* For a record that may be of any shard, or not in use: its task, if that is in hand here again. */
+static inline struct kpool_task *kpool_busy_follower(struct kpool_busy *busy, const struct kpool_run *of)
+{
+	struct kpool_run *run;
+
+	hlist_for_each_entry(run, kpool_busy_bucket(busy, of->task), node)
+		if (run == of && (run->flags & KPOOL_RUN_FOLLOWED))
+			return run->task;
+	return NULL;
+}
+
 static __always_inline void kpool_busy_add(struct kpool_busy *busy, struct kpool_run *run,
 					   struct kpool_task *task, unsigned int flags)
 {

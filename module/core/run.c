@@ -54,7 +54,7 @@ static void kpool_release_follower(struct kpool_shard *shard, struct kpool_run *
 {
 	if (run->task->place == KPOOL_AT_DROPPED)
 		list_add(&run->task->node, &run->next);
-	else
+	else if (run->task->place != KPOOL_AT_HELD)
 		kpool_queue_unfollow(&shard->queue, run->task);
 }
 

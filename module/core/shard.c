@@ -23,7 +23,11 @@ void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 ta
 
 void kpool_shard_hold(struct kpool_shard *shard, struct kpool_task *task)
 {
+	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
+
 	kpool_assert_locked(shard);
+	if (unlikely(run))
+		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
 	kpool_queue_hold(&shard->queue, task);
 	kpool_note_peaks(shard);
 }

@@ -307,6 +307,35 @@ static void a_worker_may_wait_for_a_group_unless_it_is_the_last(struct kunit *te
 	EXPECT_RAN(team->members[1], 0);
 }
 
+static int join_and_wait_once(struct probe *probe)
+{
+	probe->body = NULL;
+	return probe->after_result = join_and_wait(probe);
+}
+
+/* Behind another, a serial group holds it. */
+static void a_task_that_has_joined_in_its_run_cannot_wait_for_the_group(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 3, 3, 8);
+	int ahead;
+
+	for (ahead = 0; ahead < 2; ahead++) {
+		struct team *team = team_on(test, pool);
+		struct probe *late = team->members[1];
+
+		join(team, ahead);
+		late->body = join_and_wait_once;
+		release(late);
+		KUNIT_ASSERT_EQ(test, do_execute(late), 0);
+		AWAIT(test, late->dones);
+		KUNIT_EXPECT_EQ(test, settle(team), 0);
+		KUNIT_EXPECT_EQ(test, late->after_result, -EDEADLK);
+		KUNIT_EXPECT_EQ(test, late->runs, 2);
+		while (do_next(late) >= 0)
+			;
+	}
+}
+
 /* One thread's stream of tasks, each of which is freed as soon as it may be. */
 struct stream {
 	struct kpool_group group;
@@ -394,6 +423,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_stop_ends_the_tasks_in_order, kind_gen_params),
 	KUNIT_CASE_PARAM(misuse_gives_an_error, kind_gen_params),
 	KUNIT_CASE_PARAM(a_worker_may_wait_for_a_group_unless_it_is_the_last, kind_gen_params),
+	KUNIT_CASE_PARAM(a_task_that_has_joined_in_its_run_cannot_wait_for_the_group, kind_gen_params),
 	KUNIT_CASE_PARAM(groups_share_a_pool_that_is_too_small_for_them, kind_gen_params),
 	{}
 };
