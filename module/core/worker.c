@@ -4,6 +4,7 @@
  * the shard that it serves, but for callbacks and sleep.
  */
 
+#include <linux/delay.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
 #include <linux/sched/signal.h>
@@ -14,6 +15,14 @@
 #include "manners.h"
 #include "step.h"
 #include "worker.h"
+
+/* How often a thief that stands by looks whether its victim still gets on. */
+#define KPOOL_STAND_BY_US	8
+
+static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
+{
+	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
+}
 
 static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *to)
 	__must_hold(worker->context.shard)
@@ -90,6 +99,28 @@ static void kpool_worker_answer(struct kpool_worker *worker, struct kpool_shard 
 		kpool_worker_move(worker, worker->home);
 }
 
+/*
+ * Tasks that cost more to move than to run get a thief only in case one of them blocks. So it
+ * leaves them to the victim's own worker, for as long as that goes on ending them.
+ */
+static void kpool_worker_stand_by(struct kpool_worker *worker, struct kpool_shard *victim)
+	__must_hold(&victim->idle.queue.lock)
+{
+	while (victim->run_ns < KPOOL_STEAL_MIN_RUN_NS && victim->queue.runnable &&
+	       kpool_idle_any_awake(&victim->idle) && kpool_shard_may_spin(victim) && kpool_may_spin() &&
+	       kpool_cpu_is_spare() && !kpool_worker_is_called(worker)) {
+		u32 search = kpool_search_begin(&victim->idle, KPOOL_THIEF);
+		u64 completed = victim->outcomes.completed;
+
+		kpool_shard_unlock(victim);
+		udelay(KPOOL_STAND_BY_US);
+		kpool_shard_lock_to_work(victim);
+		kpool_search_end(&victim->idle, search, KPOOL_THIEF);
+		if (victim->outcomes.completed == completed)
+			break;
+	}
+}
+
 /* For a listed sleeper. Returns early, with a shard that asks for help, if there is one. */
 static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long timeout)
 	__releases(worker->home)
@@ -137,6 +168,8 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
 		kpool_worker_answer(worker, sleeper->sent_to);
 	else if (unlikely(victim) && !home->queue.runnable)
 		kpool_worker_steal(worker, victim);
+	if (unlikely(worker->context.shard != home))
+		kpool_worker_stand_by(worker, worker->context.shard);
 }
 
 /*
@@ -159,11 +192,6 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 	__kpool_shard_lock(shard);
 	kpool_search_end(&shard->idle, search, KPOOL_RESIDENT);
 	return true;
-}
-
-static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
-{
-	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
 }
 
 static bool kpool_worker_may_find_task(struct kpool_worker *worker)
