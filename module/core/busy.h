@@ -20,8 +20,9 @@ struct kpool_run {
 	unsigned int flags;		/* KPOOL_TASK_*, KPOOL_RUN_*; read without the lock too */
 	u32 epoch;
 	int result;			/* what done is to be told */
-	u32 began;			/* jiffies; on a worker */
-	u32 ns;				/* if it is timed; its thread's own */
+	u32 began;			/* jiffies; these four only on a worker */
+	u32 accepted, accepted_ns;
+	u8 timing;
 	bool on_worker;			/* constant; else it must never be signalled */
 	struct task_struct *thread;	/* constant */
 	struct hlist_head waiters;

@@ -6,8 +6,6 @@
 
 #include "idle.h"
 
-/* So many of the first sleepers are asked where they last ran. */
-#define KPOOL_NEARBY_SLEEPERS	4
 /* A worker that has not come after this long is not counted on any more. */
 #define KPOOL_SEARCH_TIMEOUT	DIV_ROUND_UP(HZ, 100)
 
@@ -19,19 +17,59 @@ void kpool_idle_init(struct kpool_idle *idle)
 void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
 	sleeper->woken = false;
+	sleeper->handed = false;
 	sleeper->cpu = raw_smp_processor_id();
 	sleeper->sent_to = NULL;
-	list_add(&sleeper->wait.entry, &idle->queue.head);
+	sleeper->kept = kpool_idle_many_wakers(idle) && idle->kept && !kpool_idle_kept(idle);
+	if (sleeper->kept)
+		*per_cpu_ptr(idle->kept, sleeper->cpu) = sleeper;
+	else
+		list_add(&sleeper->wait.entry, &idle->queue.head);
 	/* Ordered before its look for a shard that asks for help; pairs with kpool_want_help(). */
 	xchg(&idle->sleeping, idle->sleeping + 1);
 }
 
+static void kpool_idle_unlist(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+{
+	if (sleeper->kept)
+		*per_cpu_ptr(idle->kept, sleeper->cpu) = NULL;
+	else
+		__remove_wait_queue(&idle->queue, &sleeper->wait);
+	WRITE_ONCE(idle->sleeping, idle->sleeping - 1);
+	sleeper->woken = true;
+}
+
 static void kpool_idle_take(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
-	__remove_wait_queue(&idle->queue, &sleeper->wait);
-	WRITE_ONCE(idle->sleeping, idle->sleeping - 1);
+	kpool_idle_unlist(idle, sleeper);
 	sleeper->search = kpool_search_begin(idle, KPOOL_RESIDENT);
-	sleeper->woken = true;
+}
+
+/* The sleeper at one @end of the wait queue; or if that is empty, one that a CPU keeps. */
+static struct kpool_sleeper *kpool_idle_any(struct kpool_idle *idle, struct list_head *end)
+{
+	struct kpool_sleeper *sleeper = NULL;
+	int cpu;
+
+	if (likely(end != &idle->queue.head))
+		return list_entry(end, struct kpool_sleeper, wait.entry);
+	for_each_possible_cpu(cpu) {
+		sleeper = *per_cpu_ptr(idle->kept, cpu);
+		if (sleeper)
+			break;
+	}
+	return sleeper;
+}
+
+static void kpool_idle_count_waker(struct kpool_idle *idle)
+{
+	int cpu = raw_smp_processor_id();
+
+	if (idle->waker_cpu != cpu)
+		idle->wakers = min(idle->wakers + 2, 2 * KPOOL_WAKERS_MANY);
+	else if (idle->wakers)
+		idle->wakers--;
+	idle->waker_cpu = cpu;
 }
 
 /* The sleeper is up, whether or not it was woken. */
@@ -43,34 +81,26 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 }
 
 /*
- * The first sleeper is to search; or with many wakers, one that last ran on this CPU. The
+ * This CPU's sleeper is to search, or else the first of the queue. The
  * caller wakes it with kpool_shard_unlock_to_wake(), as a rule after the unlock. By then
  * it may have woken anyway, run the task and gone, and the pool with it: RCU must keep its
  * task_struct, and a stray wake-up harms no sleeper.
  */
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 {
-	struct kpool_sleeper *chosen, *sleeper;
-	int cpu = raw_smp_processor_id(), asked = 0;
+	struct kpool_sleeper *sleeper = kpool_idle_kept(idle) ?: kpool_idle_any(idle, idle->queue.head.next);
 
-	if (idle->waker_cpu != cpu)
-		idle->wakers = min(idle->wakers + 2, 2 * KPOOL_WAKERS_MANY);
-	else if (idle->wakers)
-		idle->wakers--;
-	idle->waker_cpu = cpu;
+	kpool_idle_count_waker(idle);
+	kpool_idle_take(idle, sleeper);
+	return sleeper;
+}
 
-	chosen = list_first_entry(&idle->queue.head, struct kpool_sleeper, wait.entry);
-	list_for_each_entry(sleeper, &idle->queue.head, wait.entry) {
-		if (!kpool_idle_many_wakers(idle) || asked++ == KPOOL_NEARBY_SLEEPERS)
-			break;
-		if (sleeper->cpu == cpu) {
-			chosen = sleeper;
-			break;
-		}
-	}
-	kpool_idle_take(idle, chosen);
-	idle->search_cpu = cpu;
-	return chosen;
+/* kpool_idle_pick() for a sleeper whose next run has been begun. It will not take the lock. */
+void kpool_idle_hand_over(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
+{
+	kpool_idle_count_waker(idle);
+	kpool_idle_unlist(idle, sleeper);
+	smp_store_release(&sleeper->handed, true);	/* pairs with kpool_worker_sleep() */
 }
 
 /* kpool_idle_pick() for another shard, whose @search the sleeper is to end. */
@@ -102,8 +132,7 @@ void kpool_idle_wake(struct task_struct *thread, bool here)
 /* For a pool with too many threads: the woken one will see that. */
 void kpool_idle_wake_oldest(struct kpool_idle *idle)
 {
-	struct kpool_sleeper *sleeper = list_last_entry(&idle->queue.head, struct kpool_sleeper,
-							wait.entry);
+	struct kpool_sleeper *sleeper = kpool_idle_any(idle, idle->queue.head.prev);
 
 	kpool_idle_take(idle, sleeper);
 	wake_up_process(sleeper->wait.private);

@@ -48,6 +48,7 @@ struct kpool_staging {
 	unsigned int credits;		/* tasks that it may yet take; 0 while closed */
 	unsigned int lent;		/* ->credits when ->tasks was empty; under both locks */
 	u32 epoch;			/* a flush closes the list first */
+	u32 serial;			/* of its last task */
 	struct kpool_sampler sampler;	/* under the shard's lock instead, while closed */
 	struct list_head tasks;
 };
@@ -111,7 +112,7 @@ static __always_inline void kpool_staging_add(struct kpool_staging *staging,
 	WRITE_ONCE(staging->credits, staging->credits - 1);
 	task->place = KPOOL_AT_STAGING;
 	task->epoch = staging->epoch;
-	kpool_stamp(&staging->sampler, task);
+	kpool_stamp(&staging->sampler, task, ++staging->serial);
 	list_add_tail(&task->node, &staging->tasks);
 }
 

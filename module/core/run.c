@@ -109,9 +109,12 @@ void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct
 }
 
 void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run)
-	__must_hold(&shard->idle.queue.lock)
 {
-	kpool_complete(shard, run, kpool_call_run(shard, run, KPOOL_UNTIMED));
+	int result = kpool_call_run(shard->base, run);
+
+	kpool_after_run(shard, run, result);
+	kpool_complete(shard, run, result);
+	kpool_shard_unlock(shard);
 }
 
 /*

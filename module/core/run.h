@@ -10,7 +10,7 @@
 
 /* In an inline context, one of these first; the lock may be dropped before the rest. */
 void kpool_begin_inline(struct kpool_shard *shard, struct kpool_run *run, struct kpool_task *task);
-void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run);
+void kpool_run_inline(struct kpool_shard *shard, struct kpool_run *run);	/* without the lock */
 bool kpool_begin_drop(struct kpool_shard *shard, struct kpool_run *run, struct kpool_task *task,
 		      int result);
 void kpool_complete(struct kpool_shard *shard, struct kpool_run *run, int result);

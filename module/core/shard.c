@@ -182,8 +182,7 @@ void kpool_shard_wake_and_unlock(struct kpool_shard *shard)
 	}
 
 	if (kpool_queue_has_work(&shard->queue) && idle->sleeping &&
-	    (!idle->searching || kpool_shard_lacks_own_searcher(shard) || kpool_searcher_lags(shard) ||
-	     kpool_shard_piles_up(shard))) {
+	    (!idle->searching || kpool_searcher_lags(shard) || kpool_shard_piles_up(shard))) {
 		struct task_struct *thread = kpool_idle_pick(idle)->wait.private;
 		bool here = kpool_idle_many_wakers(idle);
 

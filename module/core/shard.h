@@ -177,29 +177,6 @@ static __always_inline void kpool_shard_unlock(struct kpool_shard *shard)
 		kpool_shard_wake_and_unlock(shard);
 }
 
-/* With a task or so from each of several CPUs, each has a wake-up of its own in flight. */
-static __always_inline bool kpool_shard_lacks_own_searcher(const struct kpool_shard *shard)
-{
-	const struct kpool_idle *idle = &shard->idle;
-
-	return kpool_idle_many_wakers(idle) && shard->cpu < 0 && idle->search_cpu >= 0 &&
-	       idle->search_cpu != raw_smp_processor_id() && idle->searching < shard->queue.runnable &&
-	       shard->queue.runnable <= num_online_cpus();
-}
-
-/*
- * The same, as a worker sees it whose CPU has other work: another CPU's searcher is coming
- * for each task. Taking one would send its end, and whoever waits for that, across CPUs.
- */
-static __always_inline bool kpool_shard_is_spoken_for(const struct kpool_shard *shard)
-{
-	const struct kpool_idle *idle = &shard->idle;
-
-	return unlikely(kpool_idle_many_wakers(idle)) && shard->cpu < 0 && !shard->staging_open &&
-	       shard->queue.runnable && shard->queue.runnable <= idle->searching && idle->search_cpu >= 0 &&
-	       idle->search_cpu != raw_smp_processor_id() && !single_task_running();
-}
-
 /*
  * A searcher that lets so many tasks gather is waiting for the CPU of their submitter. Another
  * may have fallen idle since it was woken, and the scheduler looks again only at its next tick.
@@ -208,15 +185,6 @@ static __always_inline bool kpool_shard_piles_up(const struct kpool_shard *shard
 {
 	return shard->queue.runnable >= KPOOL_PILE && shard->cpu < 0 && !shard->running &&
 	       shard->idle.searching == 1 && shard->idle.sleeping;
-}
-
-static __always_inline void kpool_shard_unlock_after_submit(struct kpool_shard *shard)
-	__releases(&shard->idle.queue.lock)
-{
-	if (unlikely(kpool_shard_lacks_own_searcher(shard) || kpool_shard_piles_up(shard)))
-		kpool_shard_wake_and_unlock(shard);
-	else
-		kpool_shard_unlock(shard);
 }
 
 /* Whether the pool must rebalance, after a change that took no credit. */
@@ -262,7 +230,8 @@ static __always_inline void kpool_shard_enter(struct kpool_shard *shard, struct 
 {
 	task->epoch = kpool_epoch_enter(&shard->epochs, 1);
 	task->place = KPOOL_AT_WORKLIST;
-	kpool_stamp(&shard->staging.sampler, task);
+	/* Numbered by what is written anyway. */
+	kpool_stamp(&shard->staging.sampler, task, shard->outcomes.completed + shard->epochs.outstanding);
 	trace_kpool_submit(shard->base, task, task->run);
 }
 

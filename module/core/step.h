@@ -93,36 +93,31 @@ static __always_inline void kpool_callback_leave(struct kpool_callback *callback
 	}
 }
 
-/*
- * Call the task's run, between the hooks. With @timing, ->ns becomes how long that took: without
- * the next wake-up and the wait for the lock, which would make short tasks seem worth sharing.
- */
-static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpool_run *run,
-					  enum kpool_timing timing)
-	__must_hold(&shard->idle.queue.lock)
+/* Without the lock: call the task's run. kpool_after_run() must follow. */
+static __always_inline int kpool_call_run(struct kpool_base *base, struct kpool_run *run)
 {
-	struct kpool_base *base = shard->base;
 	typeof(base->hooks.before_execute) before = READ_ONCE(base->hooks.before_execute);
-	typeof(base->hooks.after_execute) after;
-	struct kpool_task *task = run->task;
-	bool wakes = timing && !kpool_shard_settled(shard);
 	struct kpool_callback callback;
 	int result;
 
-	kpool_shard_unlock(shard);
-	if (unlikely(wakes))
-		run->ns = kpool_clock(timing);
 	kpool_callback_enter(&callback, base, run);
 	if (unlikely(before))
-		before(base->pool, task);
-	trace_kpool_start(base, task, run->run);
-	result = run->run(task);
+		before(base->pool, run->task);
+	trace_kpool_start(base, run->task, run->run);
+	result = run->run(run->task);
 	trace_kpool_end(base, run, result);
 	kpool_callback_leave(&callback, base, run->run);
-	if (unlikely(timing))
-		run->ns = kpool_clock(timing) - run->ns;
-	kpool_shard_lock_to_work(shard);
+	return result;
+}
 
+static __always_inline void kpool_after_run(struct kpool_shard *shard, struct kpool_run *run, int result)
+	__acquires(&shard->idle.queue.lock)
+{
+	struct kpool_base *base = shard->base;
+	typeof(base->hooks.after_execute) after;
+	struct kpool_callback callback;
+
+	kpool_shard_lock_to_work(shard);
 	/* Interrupts are sent under the lock and only to the body, so none comes after this. */
 	kpool_run_change(run, 0, KPOOL_RUN_BODY | KPOOL_RUN_INTERRUPTED);
 	if (unlikely(task_sigpending(run->thread)) && run->on_worker)
@@ -132,11 +127,10 @@ static __always_inline int kpool_call_run(struct kpool_shard *shard, struct kpoo
 	if (unlikely(after)) {
 		kpool_shard_unlock(shard);
 		kpool_callback_enter(&callback, base, run);
-		after(base->pool, task, result);
+		after(base->pool, run->task, result);
 		kpool_callback_leave(&callback, base, after);
 		kpool_shard_lock_to_work(shard);
 	}
-	return result;
 }
 
 /* Drop the busy record, and let whatever waited for it go on. */
@@ -178,30 +172,38 @@ static __always_inline void __kpool_complete(struct kpool_shard *shard, struct k
 	}
 }
 
-/* @task is from kpool_take(). */
-static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struct kpool_run *run,
-						struct kpool_task *task)
+/* @task is from kpool_take(). The worker of @run need not be the caller. */
+static __always_inline void kpool_begin_on_worker(struct kpool_shard *shard, struct kpool_run *run,
+						  struct kpool_task *task)
 {
-	enum kpool_timing timing = task->timing;
-	u32 now = jiffies;
-	int result;
-
-	if (kpool_worth_recording(timing, now - task->accepted)) {
-		run->ns = kpool_clock(timing);
-		kpool_times_record(&shard->wait_times, timing, now - task->accepted,
-				   run->ns - task->accepted_ns);
-	}
-	run->began = now;
-	WRITE_ONCE(shard->last_begin, now);
+	run->accepted = task->accepted;
+	run->accepted_ns = task->accepted_ns;
+	run->timing = task->timing;
+	run->began = jiffies;
+	WRITE_ONCE(shard->last_begin, run->began);
 	shard->running++;
-
 	kpool_begin(shard, run, task, KPOOL_RUN_BODY);
-	result = kpool_call_run(shard, run, timing);
+}
 
+/*
+ * The rest of that submit. The run is timed without the next wake-up and the wait for the lock,
+ * which would make short tasks seem worth sharing.
+ */
+static __always_inline void kpool_run_on_worker(struct kpool_shard *shard, struct kpool_run *run)
+	__acquires(&shard->idle.queue.lock)
+{
+	enum kpool_timing timing = run->timing;
+	u32 start = jiffies, start_ns = kpool_clock(timing);
+	int result = kpool_call_run(shard->base, run);
+	u32 run_ns = kpool_clock(timing) - start_ns, now;
+
+	kpool_after_run(shard, run, result);
 	now = jiffies;
-	if (kpool_worth_recording(timing, now - run->began))
-		kpool_shard_learn(shard, kpool_times_record(&shard->run_times, timing,
-							    now - run->began, run->ns));
+	if (kpool_worth_recording(timing, start - run->accepted))
+		kpool_times_record(&shard->wait_times, timing, start - run->accepted,
+				   start_ns - run->accepted_ns);
+	if (kpool_worth_recording(timing, now - start))
+		kpool_shard_learn(shard, kpool_times_record(&shard->run_times, timing, now - start, run_ns));
 	shard->last_end = now;
 	shard->running--;
 	shard->outcomes.completed++;

@@ -24,7 +24,6 @@ enum kpool_timing {
 struct kpool_sampler {
 	u32 tick;
 	u32 exact;		/* tasks yet to be timed in that tick */
-	u32 count;
 };
 
 /* What has come since kpool_times_fold(), which the pool's timer calls while anything does. */
@@ -34,8 +33,8 @@ struct kpool_times {
 	u32 buckets[KPOOL_HISTOGRAM_BUCKETS];
 };
 
-/* Hashing the count keeps the choice from falling into step with a load's rhythm. */
-static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *sampler, u32 now)
+/* Hashing the task's @serial number keeps the choice from falling into step with a load's rhythm. */
+static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *sampler, u32 now, u32 serial)
 {
 	if (unlikely(sampler->tick != now)) {
 		sampler->tick = now;
@@ -45,7 +44,7 @@ static __always_inline enum kpool_timing kpool_sample(struct kpool_sampler *samp
 		sampler->exact--;
 		return KPOOL_TIMED_EXACTLY;
 	}
-	return hash_32(++sampler->count, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED : KPOOL_TIMED_AS_SAMPLE;
+	return hash_32(serial, KPOOL_SAMPLE_BITS) ? KPOOL_UNTIMED : KPOOL_TIMED_AS_SAMPLE;
 }
 
 /* The scheduler's clock is the cheapest, and its readings delay the start of a task. */
@@ -55,10 +54,10 @@ static __always_inline u32 kpool_clock(enum kpool_timing timing)
 }
 
 /* A task's wait begins. */
-static __always_inline void kpool_stamp(struct kpool_sampler *sampler, struct kpool_task *task)
+static __always_inline void kpool_stamp(struct kpool_sampler *sampler, struct kpool_task *task, u32 serial)
 {
 	u32 now = jiffies;
-	enum kpool_timing timing = kpool_sample(sampler, now);
+	enum kpool_timing timing = kpool_sample(sampler, now, serial);
 
 	task->timing = timing;
 	task->accepted = now;

@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
+#include <linux/sched/isolation.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -127,12 +128,13 @@ static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long 
 {
 	struct kpool_shard *home = worker->home, *victim;
 	struct kpool_base *base = home->base;
+	/* The freezer must wake one that may be handed a task, so that it runs that first. */
+	bool freezable = (base->flags & KPOOL_FREEZABLE) && !worker->sleeper.kept;
 	bool woken = worker->sleeper.woken;
 
 	/* Under the lock, and so before any wake-up that is meant for it. No unlock sleeps. */
 	if (likely(!woken))
-		__set_current_state(base->flags & KPOOL_FREEZABLE ? TASK_IDLE | TASK_FREEZABLE :
-								    TASK_IDLE);
+		__set_current_state(freezable ? TASK_IDLE | TASK_FREEZABLE : TASK_IDLE);
 	kpool_shard_unlock(home);
 	victim = kpool_is_local(base) ? base->ops->find_victim(home) : NULL;
 	if (unlikely(victim || woken))
@@ -142,8 +144,8 @@ static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long 
 	return victim;
 }
 
-/* Sleep at home until there may be something to do. */
-static void kpool_worker_sleep(struct kpool_worker *worker)
+/* Sleep at home until there may be something to do. Returns true, unlocked, if a run is begun. */
+static bool kpool_worker_sleep(struct kpool_worker *worker)
 	__must_hold(worker->context.shard)
 {
 	struct kpool_shard *home = worker->home, *victim;
@@ -161,7 +163,13 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
 	if (manner.polite)
 		kpool_attr_set_manners(&worker->attr, false, manner.prompt);
 
+	if (smp_load_acquire(&sleeper->handed))		/* pairs with kpool_idle_hand_over() */
+		return true;
 	kpool_shard_lock_to_work(home);
+	if (unlikely(sleeper->handed)) {
+		kpool_shard_unlock(home);
+		return true;
+	}
 	kpool_manner_judge(home, &manner);
 	kpool_idle_leave(&home->idle, sleeper);
 	if (unlikely(sleeper->sent_to))
@@ -170,6 +178,7 @@ static void kpool_worker_sleep(struct kpool_worker *worker)
 		kpool_worker_steal(worker, victim);
 	if (unlikely(worker->context.shard != home))
 		kpool_worker_stand_by(worker, worker->context.shard);
+	return false;
 }
 
 /*
@@ -198,8 +207,7 @@ static bool kpool_worker_may_find_task(struct kpool_worker *worker)
 {
 	const struct kpool_shard *shard = worker->context.shard;
 
-	return (shard->queue.runnable && !kpool_shard_is_spoken_for(shard)) || shard->staging_open ||
-	       kpool_worker_is_called(worker);
+	return shard->queue.runnable || shard->staging_open || kpool_worker_is_called(worker);
 }
 
 /* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
@@ -253,41 +261,74 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 	return kpool_thread_may_stay(&base->threads, &worker->generation);
 }
 
-/* getTask: the next task, or NULL if the worker is to leave. */
-static struct kpool_task *kpool_get_task(struct kpool_worker *worker)
+/* getTask: begin the next run and unlock; or return false, if the worker is to leave. */
+static bool kpool_get_task(struct kpool_worker *worker)
 {
-	bool spun = false, slept = false;
+	struct kpool_context *context = &worker->context;
 	struct kpool_task *task;
+	bool spun = false;
 
 	for (;;) {
 		if (unlikely(kpool_worker_must_yield(worker)))
 			kpool_worker_yield(worker);
 		if (unlikely(kpool_worker_is_called(worker)) && !kpool_worker_attend(worker))
-			return NULL;
+			return false;
 
-		if (!kpool_shard_is_spoken_for(worker->context.shard) || slept) {
-			task = kpool_take(worker->context.shard);
-			if (likely(task))
-				return task;
+		task = kpool_take(context->shard);
+		if (likely(task)) {
+			kpool_begin_on_worker(context->shard, &context->run, task);
+			kpool_shard_unlock(context->shard);
+			return true;
 		}
 
-		if (worker->context.shard != worker->home) {
+		if (context->shard != worker->home) {
 			kpool_worker_go_home(worker);
 			continue;
 		}
 		spun = !spun && kpool_worker_spin(worker);
-		if (!spun) {
-			kpool_worker_sleep(worker);
-			slept = true;
-		}
+		if (!spun && kpool_worker_sleep(worker))
+			return true;
 	}
+}
+
+/* No other worker can take a task that is begun. So this one must get this CPU, or be moved to another. */
+static bool kpool_worker_is_sure_to_run(struct kpool_worker *worker)
+{
+	return kpool_may_spin() && READ_ONCE(worker->context.run.thread->nr_cpus_allowed) > 1 &&
+	       housekeeping_cpu(worker->sleeper.cpu, HK_TYPE_DOMAIN);
+}
+
+/*
+ * After a submit, and with many wakers: kpool_get_task() for this CPU's sleeper, if a task waits
+ * alone. That saves it a turn at the lock, and no other CPU's worker can come first. Returns
+ * true, and unlocks, if it does.
+ */
+bool kpool_hand_over(struct kpool_shard *shard)
+{
+	struct kpool_sleeper *sleeper = kpool_idle_kept(&shard->idle);
+	const struct kpool_queue *queue = &shard->queue;
+	struct kpool_worker *worker;
+
+	if (!sleeper || queue->runnable != 1 || queue->following || queue->paused ||
+	    shard->staging_open || shard->help)
+		return false;
+	worker = container_of(sleeper, struct kpool_worker, sleeper);
+	if (kpool_worker_must_yield(worker) || kpool_worker_is_called(worker) ||
+	    !kpool_worker_is_sure_to_run(worker))
+		return false;
+
+	kpool_begin_on_worker(shard, &worker->context.run, kpool_take(shard));
+	kpool_idle_hand_over(&shard->idle, sleeper);
+	rcu_read_lock();
+	kpool_shard_unlock_to_wake(shard, worker->context.run.thread, true);
+	rcu_read_unlock();
+	return true;
 }
 
 /* runWorker */
 static void kpool_run_worker(struct kpool_worker *worker)
 {
 	struct kpool_context *context = &worker->context;
-	struct kpool_task *task;
 
 	WRITE_ONCE(worker->stage, KPOOL_WORKER_IDLE);
 	kpool_shard_lock_to_work(worker->home);
@@ -295,8 +336,8 @@ static void kpool_run_worker(struct kpool_worker *worker)
 	kpool_thread_started(&context->base->threads, 0);
 	trace_kpool_worker_start(context->base);
 	kpool_shard_ask_again(worker->home);
-	while ((task = kpool_get_task(worker)))
-		kpool_run_on_worker(context->shard, &context->run, task);
+	while (kpool_get_task(worker))
+		kpool_run_on_worker(context->shard, &context->run);
 	kpool_worker_move(worker, worker->home);
 	kpool_shard_unlock(worker->home);
 	trace_kpool_worker_exit(context->base);

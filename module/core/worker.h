@@ -7,7 +7,7 @@
 #include "idle.h"
 #include "spin.h"
 
-/* Once the thread runs, only it writes these. */
+/* Once the thread runs, only it writes these; but see kpool_hand_over(). */
 struct kpool_worker {
 	struct kpool_context context;	/* ->run.task is NULL between tasks */
 	struct kpool_shard *home;	/* where it sleeps; in a local pool, its CPU's */
@@ -24,6 +24,7 @@ struct kpool_worker {
 	struct kpool_sleeper sleeper ____cacheline_aligned_in_smp;
 };
 
+bool kpool_hand_over(struct kpool_shard *shard);
 struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int id, u32 generation);
 void kpool_worker_destroy(struct kpool_worker *worker);
 

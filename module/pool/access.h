@@ -101,7 +101,7 @@ static inline void kpool_labelled_task_init(struct kpool_labelled_task *labelled
 /* What a submit does when the pool is saturated. */
 enum kpool_when_full {
 	KPOOL_FULL_REFUSE,	/* -EAGAIN, in any context */
-	KPOOL_FULL_IGNORE,	/* the same, but no refusal is counted */
+	KPOOL_FULL_IGNORE,	/* the same, uncounted; and it can be cancelled until a thread has it */
 	KPOOL_FULL_POLICY,
 	KPOOL_FULL_BLOCK,
 };

@@ -67,34 +67,16 @@ int kpool_group_execute_atomic(struct kpool_group *group, struct kpool_task *tas
 }
 EXPORT_SYMBOL_GPL(kpool_group_execute_atomic);
 
-/* Whether the caller is in a task of @group, or in one that has been submitted to it since. */
-static bool kpool_caller_is_member(struct kpool_group *group)
-{
-	struct kpool_context *context;
-	struct kpool_shard *shard;
-	bool member = false;
-
-	if (likely(!kpool_inside(kpool_base(group->pool))))
-		return false;
-	shard = kpool_lock_group(group);
-	kpool_for_each_context(context) {
-		struct kpool_task *again = kpool_busy_follower(&shard->busy, &context->run);
-
-		member |= kpool_run_is_in(&context->run, group) ||
-			  (again && (again->flags & KPOOL_TASK_MEMBER) && again->member.group == group);
-	}
-	kpool_shard_unlock(shard);
-	return member;
-}
-
 /* On success, kpool_put() must follow. */
 static int kpool_prepare_group_wait(struct kpool_group *group, long timeout)
 {
 	void *function = READ_ONCE(group->last_run);
+	struct kpool_context *context;
 
 	might_sleep();
-	if (kpool_caller_is_member(group))
-		return -EDEADLK;
+	kpool_for_each_context(context)
+		if (kpool_run_is_in(&context->run, group))
+			return -EDEADLK;
 	if (function)
 		kpool_will_wait(group->pool, function, timeout);
 	if (timeout > 0)
@@ -151,10 +133,14 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
 			     struct list_head *last, long *timeout)
 {
 	struct kpool_group_waiter wait = { .waiter.thread = current, .last = last };
+	struct kpool_context *context;
 	int err;
 
 	if (unlikely((*shard)->abandoned))
 		return kpool_group_write_off(*shard, group, timeout);
+	kpool_for_each_context(context)
+		if (kpool_member_after(*shard, group, &context->run))
+			return -EDEADLK;
 	if (kpool_caller_stops(group->pool) && kpool_any_unbegun(group, last ?: group->members.prev) &&
 	    (last || !kpool_any_to_collect(group)))
 		return -EDEADLK;

@@ -108,21 +108,34 @@ struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *
 	return task->place == KPOOL_AT_RUN ? kpool_busy_find(&shard->busy, task) : NULL;
 }
 
+/* The place of the task of @run, one of the caller's, if that has been submitted to @group since. */
+struct list_head *kpool_member_after(struct kpool_shard *shard, struct kpool_group *group,
+				     struct kpool_run *run)
+{
+	struct kpool_task *task = kpool_busy_follower(&shard->busy, run);
+
+	return task && (task->flags & KPOOL_TASK_MEMBER) && task->member.group == group ?
+	       &task->member.link : NULL;
+}
+
 /*
- * Whether @task is in the group of the caller's @run, and cannot end before that has. There may
- * be millions to look through, so the lock may be dropped meanwhile.
+ * Whether the member @task cannot end before the caller's @run has. There may be millions to look
+ * through, so the lock may be dropped meanwhile; but only a run in the group keeps that alive.
  */
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run)
 	__must_hold(&shard->idle.queue.lock)
 {
-	struct kpool_group *group = run->group;
-	struct kpool_group_waiter cursor = {
-		.last = run->flags & KPOOL_RUN_KEEPS ? &run->task->member.link : &run->member.link,
-	};
+	struct kpool_group *group = task->member.group;
+	bool inside = kpool_run_is_in(run, group);
+	struct kpool_group_waiter cursor = {};
 	unsigned int seen = 0;
 
-	if (!(group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)))
+	if (inside)
+		cursor.last = run->flags & KPOOL_RUN_KEEPS ? &run->task->member.link : &run->member.link;
+	else
+		cursor.last = kpool_member_after(shard, group, run);
+	if (!cursor.last || !(group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)))
 		return false;
 	list_add(&cursor.node, &group->waiters);
 	while (!shard->abandoned && cursor.last != &task->member.link &&
@@ -130,6 +143,8 @@ bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 		cursor.last = cursor.last->next;
 		if (++seen % KPOOL_WALK_BATCH || cursor.last == &group->members)
 			continue;
+		if (!inside)
+			break;
 		kpool_shard_unlock(shard);
 		cond_resched();
 		kpool_shard_lock(shard);

@@ -87,9 +87,7 @@ static int kpool_caller_runs(struct kpool *pool, struct kpool_submit *submit)
 	kpool_shard_unlock(shard);
 	kpool_unlock(pool);
 
-	kpool_shard_lock_to_work(shard);
 	kpool_run_inline(shard, &context.run);
-	kpool_shard_unlock(shard);
 	kpool_leave(pool, &context);
 	atomic_dec(&pool->callers);
 	return 0;

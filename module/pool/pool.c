@@ -28,10 +28,12 @@ static void kpool_free(struct kpool *pool)
 
 	kpool_for_each_shard(shard, base)
 		kpool_busy_free(&shard->busy);
-	if (pool->only)
+	if (pool->only) {
+		free_percpu(pool->only->idle.kept);
 		kfree(kpool_part(pool->only));
-	else
+	} else {
 		kfree(base->shards);
+	}
 	free_percpu(pool->parts);
 	free_cpumask_var(pool->asking);
 	free_cpumask_var(pool->asked_cpus);
@@ -59,7 +61,8 @@ static int kpool_alloc_shards(struct kpool *pool)
 		pool->only = &part->shard;
 		base->shards = &pool->only;
 		base->nr_shards = 1;
-		return 0;
+		part->shard.idle.kept = alloc_percpu(struct kpool_sleeper *);
+		return part->shard.idle.kept ? 0 : -ENOMEM;
 	}
 
 	pool->parts = alloc_percpu(struct kpool_part);

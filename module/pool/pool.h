@@ -313,6 +313,8 @@ bool kpool_member_may_leave(struct kpool_task *task);
 void kpool_member_leave(struct kpool_shard *shard, struct kpool_task *task);
 struct kpool_task *kpool_member_unbegun(struct list_head *link);
 struct kpool_run *kpool_member_run(struct kpool_shard *shard, struct list_head *link);
+struct list_head *kpool_member_after(struct kpool_shard *shard, struct kpool_group *group,
+				     struct kpool_run *run);
 bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 			    struct kpool_run *run);
 bool kpool_any_unbegun(struct kpool_group *group, struct list_head *last);

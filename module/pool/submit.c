@@ -44,6 +44,17 @@ static noinline const struct kpool_submit_mode *kpool_irqs_were_off(struct kpool
 	return &kpool_mode_atomic;
 }
 
+static __always_inline void kpool_unlock_after_submit(struct kpool_shard *shard, bool may_begin)
+	__releases(&shard->idle.queue.lock)
+{
+	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && may_begin && kpool_hand_over(shard))
+		return;
+	if (unlikely(kpool_shard_piles_up(shard)))
+		kpool_shard_wake_and_unlock(shard);
+	else
+		kpool_shard_unlock(shard);
+}
+
 /* Every kind of submit. */
 __always_inline int kpool_submit_task(struct kpool *pool, struct kpool_task *task,
 				      struct kpool_group *group, int cpu,
@@ -68,7 +79,7 @@ __always_inline int kpool_submit_task(struct kpool *pool, struct kpool_task *tas
 	err = kpool_admit_on_credit(shard, task, group);
 	if (likely(!err) && !group)
 		kpool_shard_offer_staging(shard);
-	kpool_shard_unlock_after_submit(shard);
+	kpool_unlock_after_submit(shard, mode->when_full != KPOOL_FULL_IGNORE);
 	if (likely(!err))
 		return 0;
 
@@ -198,7 +209,7 @@ unsigned int kpool_offer(struct kpool *pool, struct kpool_task **tasks, unsigned
 			err = kpool_admit_on_credit(shard, tasks[taken], NULL);
 		} while (!err && ++taken < count && shard == wanted && taken % KPOOL_BATCH_HOLD &&
 			 kpool_is_near(tasks[taken], shard));
-		kpool_shard_unlock_after_submit(shard);
+		kpool_unlock_after_submit(shard, true);
 	}
 	return taken;
 }

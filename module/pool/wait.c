@@ -134,9 +134,7 @@ static bool kpool_caller_is_ahead(struct kpool_shard *shard, struct kpool_task *
 	if (likely(!kpool_is_awaited_member(shard, task)))	/* only to save the lookup */
 		return false;
 	kpool_for_each_context(context)
-		if (kpool_is_awaited_member(shard, task) &&
-		    kpool_run_is_in(&context->run, task->member.group) &&
-		    kpool_member_is_behind(shard, task, &context->run))
+		if (kpool_is_awaited_member(shard, task) && kpool_member_is_behind(shard, task, &context->run))
 			return true;
 	return false;
 }

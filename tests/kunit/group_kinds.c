@@ -132,6 +132,27 @@ static void a_task_cannot_wait_for_one_that_is_behind_it(struct kunit *test)
 	}
 }
 
+static int join_ahead_and_wait(struct probe *probe)
+{
+	struct team *team = probe->data;
+
+	probe->body = NULL;
+	return probe->after_result = do_join(probe) ?: do_join(team->members[1]) ?: do_wait(team->members[1]);
+}
+
+static void nor_for_one_behind_its_own_next_run(struct kunit *test)
+{
+	struct team *team = new_team(test, FIFO_POOL(test, 2, 2, 2), KPOOL_GROUP_SERIAL);
+	struct probe *twice = team->members[0];
+
+	twice->body = join_ahead_and_wait;
+	release(twice);
+	KUNIT_ASSERT_EQ(test, do_execute(twice), 0);
+	AWAIT(test, twice->dones);
+	KUNIT_EXPECT_EQ(test, twice->after_result, -EDEADLK);
+	KUNIT_EXPECT_EQ(test, settle(team), 0);
+}
+
 #define LONG_GROUP 4096
 
 static int do_nothing(struct kpool_task *task)
@@ -475,6 +496,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_running_serial_task_goes_to_the_end_when_it_is_submitted_again),
 	KUNIT_CASE(a_cancel_takes_the_second_submit_of_a_running_task),
 	KUNIT_CASE(a_task_cannot_wait_for_one_that_is_behind_it),
+	KUNIT_CASE(nor_for_one_behind_its_own_next_run),
 	KUNIT_CASE(the_search_of_a_long_group_lets_others_have_the_cpu),
 	KUNIT_CASE(dones_come_in_order_whatever_ends_first),
 	KUNIT_CASE(a_task_that_waits_for_its_done_takes_room),

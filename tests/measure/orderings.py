@@ -64,6 +64,8 @@ ORDERINGS = [
     Ordering("wait-ended", "core/wait.h", "smp_acquire__after_ctrl_dep()"),
     Ordering("wait-sleep", "core/wait.c", "atomic_fetch_or("),
     Ordering("worker-sleep", "core/idle.c", "xchg("),
+    Ordering("hand-over", "core/idle.c", "smp_store_release(&sleeper->handed"),
+    Ordering("handed", "core/worker.c", "smp_load_acquire(&sleeper->handed"),
     Ordering("anchor-sleep", "core/anchor.c", "set_current_state(TASK_IDLE)"),
     Ordering("op-sleep", "ops/load.c", "set_current_state(TASK_INTERRUPTIBLE"),
     Ordering("help-ask", "pool/steal.c", "smp_mb__after_atomic()"),

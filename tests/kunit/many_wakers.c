@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A plain pool to which several CPUs submit in turn, so that each keeps a sleeper for its tasks. */
+
+#include <linux/sched/signal.h>
+#include <linux/wait_bit.h>
+
+#include "fixture.h"
+
+#define WORKERS		48
+#define WARM_UP_TURNS	16
+
+/* Returns the probe of the last turn, whose worker is kept for this CPU if there are two. */
+static struct probe *take_turns(struct kunit *test, struct kpool *pool)
+{
+	struct probe *probe;
+	int turn;
+
+	kpool_prestart(pool, WORKERS);
+	for (turn = 0; turn < WARM_UP_TURNS; turn++) {
+		AWAIT(test, idle_threads(pool) == WORKERS);
+		stay_on_cpu(test, cpumask_nth(turn % min(num_online_cpus(), 2U), cpu_online_mask));
+		probe = new_probe(test, pool);
+		KUNIT_ASSERT_EQ(test, outcome_of(probe), 0);
+	}
+	AWAIT(test, idle_threads(pool) == WORKERS);
+	return probe;
+}
+
+static bool exits_held;
+
+/* A worker that leaves sends for the next that is to. */
+static void hold_exit(struct kpool *pool, void *context)
+{
+	wait_var_event_timeout(&exits_held, !READ_ONCE(exits_held), GUARD);
+}
+
+static struct kpool *warm_pool(struct kunit *test)
+{
+	static const struct kpool_hooks hooks = { .worker_exit = hold_exit };
+	struct kpool *pool = POOL(test, WORKERS, WORKERS, WORKERS, .flags = KPOOL_NO_POLL, .hooks = &hooks);
+
+	take_turns(test, pool);
+	return pool;
+}
+
+static bool begins_in_its_submit(struct kunit *test, struct kpool *pool)
+{
+	struct probe *probe = held_probe(test, pool);
+	bool begun;
+
+	take_turns(test, pool);
+	start(probe);
+	begun = !kpool_pending(&probe->task) && !READ_ONCE(probe->runs);
+	if (begun) {
+		KUNIT_EXPECT_FALSE(test, kpool_cancel(pool, &probe->task));
+		KUNIT_EXPECT_TRUE(test, kpool_interrupt(pool, &probe->task));
+		KUNIT_ASSERT_EQ(test, do_wait(probe), 0);
+	}
+	finish(probe);
+	EXPECT_RAN(probe, begun ? -EINTR : 0);
+	return begun;
+}
+
+static void a_task_that_is_handed_over_can_be_interrupted_at_once(struct kunit *test)
+{
+	struct kpool *pool = warm_pool(test);
+
+	AWAIT(test, begins_in_its_submit(test, pool) || num_online_cpus() == 1);
+}
+
+static void one_cpu_gets_the_sleepers_that_others_keep(struct kunit *test)
+{
+	struct kpool *pool = warm_pool(test);
+
+	burst(test, pool, WORKERS);
+	KUNIT_EXPECT_EQ(test, stats(pool)->threads_created, WORKERS);
+}
+
+static void a_sleeper_that_is_one_too_many_is_handed_nothing(struct kunit *test)
+{
+	struct kpool *pool = warm_pool(test);
+	struct probe *first = running(test, pool), *second;
+
+	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	WRITE_ONCE(exits_held, true);
+	resize(test, pool, 1, 1);
+	second = submitted(test, pool);
+	smp_store_mb(exits_held, false);	/* before the look for waiters */
+	wake_up_var(&exits_held);
+	AWAIT(test, threads(pool) == 1);
+	KUNIT_EXPECT_TRUE(test, kpool_pending(&second->task));
+	finish(first);
+	finish(second);
+	EXPECT_RAN(second, 0);
+}
+
+static int own_nice(struct probe *probe)
+{
+	return task_nice(current);
+}
+
+static void a_priority_from_outside_is_undone_before_the_run(struct kunit *test)
+{
+	struct kpool *pool = warm_pool(test);
+
+	set_user_nice(take_turns(test, pool)->thread, 5);
+	KUNIT_EXPECT_EQ(test, outcome_of(acting(test, pool, own_nice, NULL)), 0);
+}
+
+static int is_signalled(struct probe *probe)
+{
+	return signal_pending(current);
+}
+
+static void a_stray_signal_does_not_reach_the_run(struct kunit *test)
+{
+	struct kpool *pool = warm_pool(test);
+
+	send_sig(SIGKILL, take_turns(test, pool)->thread, 1);
+	KUNIT_EXPECT_EQ(test, outcome_of(acting(test, pool, is_signalled, NULL)), false);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(a_task_that_is_handed_over_can_be_interrupted_at_once),
+	KUNIT_CASE(one_cpu_gets_the_sleepers_that_others_keep),
+	KUNIT_CASE(a_sleeper_that_is_one_too_many_is_handed_nothing),
+	KUNIT_CASE(a_priority_from_outside_is_undone_before_the_run),
+	KUNIT_CASE(a_stray_signal_does_not_reach_the_run),
+	{}
+};
+
+PLAIN_SUITE(many_wakers, cases);
