@@ -82,6 +82,7 @@ int bench_wake_completion(struct bench_run *run)
 static struct bench_ticker {
 	struct hrtimer timer;
 	struct bench_run *run;
+	u64 (*clock)(void);	/* for each job's ->ns */
 	unsigned int next;
 	int err;
 	struct completion ended;
@@ -92,7 +93,7 @@ static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 	struct bench_ticker *ticker = container_of(timer, struct bench_ticker, timer);
 	struct bench_job *job = &ticker->run->jobs[ticker->next++];
 
-	job->ns = ktime_get_ns();
+	job->ns = ticker->clock();
 	ticker->err = bench_submit(ticker->run->executor, job, true);
 	if (ticker->err || ticker->next == ticker->run->ms) {
 		complete(&ticker->ended);
@@ -102,11 +103,11 @@ static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
-static int bench_submit_from_timer(struct bench_run *run)
+static int bench_submit_from_timer(struct bench_run *run, u64 (*clock)(void))
 {
 	struct bench_ticker *ticker = &bench_ticker;
 
-	*ticker = (struct bench_ticker){ .run = run };
+	*ticker = (struct bench_ticker){ .run = run, .clock = clock };
 	init_completion(&ticker->ended);
 	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
 	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
@@ -119,7 +120,7 @@ static int bench_submit_from_timer(struct bench_run *run)
 int bench_tail(struct bench_run *run)
 {
 	return bench_make_jobs(run, run->ms, bench_latency_body) ?:
-	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99, 99);
+	       bench_submit_from_timer(run, ktime_get_ns) ?: bench_report_delay(run, 99, 99);
 }
 
 static DEFINE_PER_CPU(u64, bench_awake_since);
@@ -135,8 +136,15 @@ static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
 	*since = state == PWR_EVENT_EXIT ? now : 0;
 }
 
+static u64 bench_awake_so_far(void)
+{
+	return atomic64_read(&bench_awake_ns);
+}
+
+/* The first fifth is not counted: the executor has been idle, and the trickle only begins. */
 int bench_trickle(struct bench_run *run)
 {
+	unsigned int first = run->ms / 5, last = run->ms - 1;
 	int cpu, err = bench_make_jobs(run, run->ms, NULL);
 
 	if (err)
@@ -145,13 +153,12 @@ int bench_trickle(struct bench_run *run)
 	rcu_barrier();
 	for_each_possible_cpu(cpu)
 		per_cpu(bench_awake_since, cpu) = 0;
-	atomic64_set(&bench_awake_ns, 0);
 	err = register_trace_cpu_idle(bench_note_idle, NULL);
 	if (err)
 		return err;
 
-	err = bench_submit_from_timer(run);
-	bench_report(run, "ns", atomic64_read(&bench_awake_ns), run->ms);
+	err = bench_submit_from_timer(run, bench_awake_so_far);
+	bench_report(run, "ns", run->jobs[last].ns - run->jobs[first].ns, last - first);
 	unregister_trace_cpu_idle(bench_note_idle, NULL);
 	tracepoint_synchronize_unregister();
 	return err ?: bench_check_jobs(run->jobs, run->ms, 1);

@@ -175,7 +175,7 @@ EVERYDAY = [
     Row("lifetime", "create, have 8 tasks running, destroy", in_kernel(POOLS | DEFAULT_QUEUES, "lifetime", 8),
         floors(1)),
     Row("trickle", "CPU time at one task a millisecond",
-        in_kernel(POOLS | UNPOLLED | QUEUES | ALONE, "trickle", ms=200),
+        in_kernel(POOLS | UNPOLLED | QUEUES | ALONE, "trickle", ms=320),
         [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True),
 ]
 
