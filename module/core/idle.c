@@ -53,7 +53,7 @@ static struct kpool_sleeper *kpool_idle_any(struct kpool_idle *idle, struct list
 
 	if (likely(end != &idle->queue.head))
 		return list_entry(end, struct kpool_sleeper, wait.entry);
-	for_each_possible_cpu(cpu) {
+	for_each_cpu_wrap(cpu, cpu_possible_mask, idle->waker_cpu) {
 		sleeper = *per_cpu_ptr(idle->kept, cpu);
 		if (sleeper)
 			break;
@@ -95,7 +95,7 @@ struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 	return sleeper;
 }
 
-/* kpool_idle_pick() for a sleeper whose next run has been begun. It will not take the lock. */
+/* kpool_idle_pick() for a sleeper whose next run has been begun. It need not take the lock. */
 void kpool_idle_hand_over(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
 	kpool_idle_count_waker(idle);

@@ -299,18 +299,18 @@ static bool kpool_worker_is_sure_to_run(struct kpool_worker *worker)
 }
 
 /*
- * After a submit, and with many wakers: kpool_get_task() for this CPU's sleeper, if a task waits
+ * After a submit, and with many wakers: kpool_get_task() for this CPU's sleeper, if @task waits
  * alone. That saves it a turn at the lock, and no other CPU's worker can come first. Returns
  * true, and unlocks, if it does.
  */
-bool kpool_hand_over(struct kpool_shard *shard)
+bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task)
 {
 	struct kpool_sleeper *sleeper = kpool_idle_kept(&shard->idle);
 	const struct kpool_queue *queue = &shard->queue;
 	struct kpool_worker *worker;
 
-	if (!sleeper || queue->runnable != 1 || queue->following || queue->paused ||
-	    shard->staging_open || shard->help)
+	if (!sleeper || task->place != KPOOL_AT_WORKLIST || queue->runnable != 1 || queue->following ||
+	    queue->paused || shard->staging_open || shard->help)
 		return false;
 	worker = container_of(sleeper, struct kpool_worker, sleeper);
 	if (kpool_worker_must_yield(worker) || kpool_worker_is_called(worker) ||

@@ -72,7 +72,7 @@ static unsigned int kpool_standing_threads(struct kpool *pool)
 	return !!(config->flags & KPOOL_MEM_RECLAIM);
 }
 
-/* The longest asleep, on the shard that has most to spare. */
+/* The longest asleep, on the shard that has most to spare. Those that CPUs keep go last. */
 static void kpool_dismiss_one(struct kpool *pool)
 {
 	struct kpool_shard *shard, *fullest = kpool_shard_for(pool, -1);

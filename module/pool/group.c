@@ -173,7 +173,8 @@ static int kpool_group_sleep(struct kpool_group *group, struct kpool_shard **sha
  * Later submits do not prolong the wait.
  *
  * Context: Process context; sleeps uninterruptibly, so all may be on the stack.
- * Return: 0; %-ETIMEDOUT; or %-EDEADLK from a task of the group, or as from kpool_wait().
+ * Return: 0; %-ETIMEDOUT; or %-EDEADLK from a task of the group, even one that has joined
+ * it during this run, or as from kpool_wait().
  */
 int kpool_group_wait(struct kpool_group *group, long timeout, int *first_error)
 {

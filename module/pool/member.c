@@ -137,6 +137,8 @@ bool kpool_member_is_behind(struct kpool_shard *shard, struct kpool_task *task,
 		cursor.last = kpool_member_after(shard, group, run);
 	if (!cursor.last || !(group->flags & (KPOOL_GROUP_SERIAL | KPOOL_GROUP_IN_ORDER)))
 		return false;
+	if (list_is_first(cursor.last, &group->members))
+		return true;
 	list_add(&cursor.node, &group->waiters);
 	while (!shard->abandoned && cursor.last != &task->member.link &&
 	       cursor.last != &group->members) {

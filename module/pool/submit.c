@@ -44,10 +44,11 @@ static noinline const struct kpool_submit_mode *kpool_irqs_were_off(struct kpool
 	return &kpool_mode_atomic;
 }
 
-static __always_inline void kpool_unlock_after_submit(struct kpool_shard *shard, bool may_begin)
+/* @task has just been accepted, and may begin at once; or it is NULL. */
+static __always_inline void kpool_unlock_after_submit(struct kpool_shard *shard, struct kpool_task *task)
 	__releases(&shard->idle.queue.lock)
 {
-	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && may_begin && kpool_hand_over(shard))
+	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && task && kpool_hand_over(shard, task))
 		return;
 	if (unlikely(kpool_shard_piles_up(shard)))
 		kpool_shard_wake_and_unlock(shard);
@@ -79,7 +80,7 @@ __always_inline int kpool_submit_task(struct kpool *pool, struct kpool_task *tas
 	err = kpool_admit_on_credit(shard, task, group);
 	if (likely(!err) && !group)
 		kpool_shard_offer_staging(shard);
-	kpool_unlock_after_submit(shard, mode->when_full != KPOOL_FULL_IGNORE);
+	kpool_unlock_after_submit(shard, err || mode->when_full == KPOOL_FULL_IGNORE ? NULL : task);
 	if (likely(!err))
 		return 0;
 
@@ -209,7 +210,7 @@ unsigned int kpool_offer(struct kpool *pool, struct kpool_task **tasks, unsigned
 			err = kpool_admit_on_credit(shard, tasks[taken], NULL);
 		} while (!err && ++taken < count && shard == wanted && taken % KPOOL_BATCH_HOLD &&
 			 kpool_is_near(tasks[taken], shard));
-		kpool_unlock_after_submit(shard, true);
+		kpool_unlock_after_submit(shard, err ? NULL : tasks[taken - 1]);
 	}
 	return taken;
 }

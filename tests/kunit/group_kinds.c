@@ -173,25 +173,25 @@ static int keep_waiting_for_the_last(struct probe *probe)
 
 static void the_search_of_a_long_group_lets_others_have_the_cpu(struct kunit *test)
 {
-	struct kpool *pool = POOL(test, 1, 1, LONG_GROUP, .cpumask = cpumask_of(0));
+	struct kpool *pool = POOL(test, 2, 2, LONG_GROUP, .cpumask = cpumask_of(0));
 	struct kpool_task *tasks = kunit_kcalloc(test, LONG_GROUP, sizeof(*tasks), GFP_KERNEL);
 	struct team *team = new_team(test, pool, KPOOL_GROUP_IN_ORDER);
-	struct probe *first = team->members[0];
+	struct probe *second = team->members[1];
 	int i;
 
 	KUNIT_ASSERT_NOT_NULL(test, tasks);
-	join(team, 1);
+	join(team, 2);
 	for (i = 0; i < LONG_GROUP; i++) {
 		kpool_task_init(&tasks[i], do_nothing, NULL);
 		KUNIT_ASSERT_EQ(test, kpool_group_execute(&team->group, &tasks[i]), 0);
 	}
-	first->body = keep_waiting_for_the_last;
-	first->data = &tasks[LONG_GROUP - 1];
-	release(first);
+	second->body = keep_waiting_for_the_last;
+	second->data = &tasks[LONG_GROUP - 1];
+	release(second);
 
 	/* The search keeps its place in that list, and runs on this CPU. */
 	AWAIT(test, data_race(!list_empty(&team->group.waiters)));
-	WRITE_ONCE(first->result, 1);
+	WRITE_ONCE(second->result, 1);
 	KUNIT_EXPECT_EQ(test, settle(team), -EDEADLK);
 }
 

@@ -9,7 +9,10 @@
 #define WORKERS		48
 #define WARM_UP_TURNS	16
 
-/* Returns the probe of the last turn, whose worker is kept for this CPU if there are two. */
+/* Or the only one. With more, the scheduler would wake each worker on a third. */
+static struct cpumask two_cpus;
+
+/* Returns the probe of the last turn. The test is then on the CPU where its worker sleeps. */
 static struct probe *take_turns(struct kunit *test, struct kpool *pool)
 {
 	struct probe *probe;
@@ -18,11 +21,12 @@ static struct probe *take_turns(struct kunit *test, struct kpool *pool)
 	kpool_prestart(pool, WORKERS);
 	for (turn = 0; turn < WARM_UP_TURNS; turn++) {
 		AWAIT(test, idle_threads(pool) == WORKERS);
-		stay_on_cpu(test, cpumask_nth(turn % min(num_online_cpus(), 2U), cpu_online_mask));
+		stay_on_cpu(test, cpumask_nth(turn % cpumask_weight(&two_cpus), &two_cpus));
 		probe = new_probe(test, pool);
 		KUNIT_ASSERT_EQ(test, outcome_of(probe), 0);
 	}
 	AWAIT(test, idle_threads(pool) == WORKERS);
+	stay_on_cpu(test, task_cpu(probe->thread));
 	return probe;
 }
 
@@ -37,8 +41,12 @@ static void hold_exit(struct kpool *pool, void *context)
 static struct kpool *warm_pool(struct kunit *test)
 {
 	static const struct kpool_hooks hooks = { .worker_exit = hold_exit };
-	struct kpool *pool = POOL(test, WORKERS, WORKERS, WORKERS, .flags = KPOOL_NO_POLL, .hooks = &hooks);
+	struct kpool *pool;
 
+	WRITE_ONCE(exits_held, false);
+	cpumask_or(&two_cpus, cpumask_of(0), cpumask_of(num_online_cpus() > 1));
+	pool = POOL(test, WORKERS, WORKERS, WORKERS, .flags = KPOOL_NO_POLL, .cpumask = &two_cpus,
+		    .hooks = &hooks);
 	take_turns(test, pool);
 	return pool;
 }
@@ -81,7 +89,7 @@ static void a_sleeper_that_is_one_too_many_is_handed_nothing(struct kunit *test)
 	struct kpool *pool = warm_pool(test);
 	struct probe *first = running(test, pool), *second;
 
-	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	stay_on_cpu(test, task_cpu(first->thread) ? 0 : cpumask_last(&two_cpus));
 	WRITE_ONCE(exits_held, true);
 	resize(test, pool, 1, 1);
 	second = submitted(test, pool);

@@ -27,11 +27,19 @@ static struct slow_ones slow_ones(struct kunit *test, struct kpool *pool)
 	return slow;
 }
 
+/* Besides, the first task of all may have waited long for its thread. */
+static void expect_slow_waits(struct kunit *test, struct kpool *pool, unsigned int count)
+{
+	u64 waits = slow_ones(test, pool).waits;
+
+	KUNIT_EXPECT_GE(test, waits, count);
+	KUNIT_EXPECT_LE(test, waits, count + 1);
+}
+
 static void blocked_submitters_are_counted_aged_and_reported(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 1, 1, 0, .policy = KPOOL_BLOCK);
 	struct probe *busy = running(test, pool);
-	u64 slow_before = slow_ones(test, pool).waits;
 	struct call *calls[4];
 	int i;
 
@@ -53,7 +61,7 @@ static void blocked_submitters_are_counted_aged_and_reported(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, stats(pool)->blocked, 0);
 	KUNIT_EXPECT_EQ(test, stats(pool)->oldest_queued_ms, 0);
-	KUNIT_EXPECT_EQ(test, slow_ones(test, pool).waits, slow_before + 4);
+	expect_slow_waits(test, pool, 4);
 	KUNIT_EXPECT_GE(test, stats(pool)->max_wait_ns, SLOW_MS * NSEC_PER_MSEC);
 }
 
@@ -127,13 +135,12 @@ static void each_slow_wait_in_a_flood_is_recorded_once(struct kunit *test)
 	struct kpool *pool = POOL(test, 1, 1, KPOOL_UNBOUNDED);
 	ktime_t before = ktime_get();
 	struct probe *busy = running(test, pool);
-	u64 slow_before = slow_ones(test, pool).waits;
 
 	submit_quick_ones(test, pool, 1001);
 	spend(SLOW_MS);
 	release(busy);
 	KUNIT_ASSERT_EQ(test, kpool_flush(pool), 0);
-	KUNIT_EXPECT_EQ(test, slow_ones(test, pool).waits, slow_before + 1001);
+	expect_slow_waits(test, pool, 1001);
 	KUNIT_EXPECT_GE(test, stats(pool)->max_wait_ns, SLOW_MS * NSEC_PER_MSEC);
 	KUNIT_EXPECT_LE(test, stats(pool)->max_wait_ns, ktime_get() - before + CLOCK_LAG_NS);
 }

@@ -112,7 +112,6 @@ static void a_wait_is_timed(struct kunit *test)
 {
 	struct kpool *pool = POOL(test, 1, 1, 1);
 	struct probe *first = running(test, pool), *second = submitted(test, pool);
-	u64 first_wait = times_of(test, pool)->wait.total_ns;
 	struct times *times;
 
 	spend(40);
@@ -121,7 +120,7 @@ static void a_wait_is_timed(struct kunit *test)
 	times = times_of(test, pool);
 	KUNIT_EXPECT_EQ(test, count_from(&times->wait, 0), 2);
 	KUNIT_EXPECT_GE(test, count_from(&times->wait, ilog2(40 * USEC_PER_MSEC) + 1), 1);
-	KUNIT_EXPECT_GE(test, times->wait.total_ns - first_wait, 40 * NSEC_PER_MSEC);
+	KUNIT_EXPECT_GE(test, times->wait.total_ns, 40 * NSEC_PER_MSEC);
 }
 
 static int do_nothing(struct kpool_task *task)

@@ -35,7 +35,7 @@ BUGS = [
         "kpool_nr_backlog(pool) < config->queue_capacity && size",
         "kpool_nr_backlog(pool) <= config->queue_capacity && size", CONFORMANCE),
     Bug("submit-on-credit-wakes-nobody", "pool/submit.c",
-        "kpool_unlock_after_submit(shard, mode->when_full != KPOOL_FULL_IGNORE);",
+        "kpool_unlock_after_submit(shard, err || mode->when_full == KPOOL_FULL_IGNORE ? NULL : task);",
         "__kpool_shard_unlock(shard);", on_debug(kunit("admission"))),
     Bug("wake-up-is-not-passed-on", "core/worker.c",
         "kpool_shard_unlock(context->shard);", "__kpool_shard_unlock(context->shard);", on_debug(kunit("admission"))),

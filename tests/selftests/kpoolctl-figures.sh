@@ -36,13 +36,14 @@ test_blocked_submitters_are_seen() {
 	eventually has t.a stalls 1
 	like "$(dmesg | tail -n 3)" '*t.a: stalled:*blocked 4*'
 
-	waited=$(values t.a oldest_queued_ms) long_before=$(tasks_from 18 wait_histogram)
+	waited=$(values t.a oldest_queued_ms)
 	# That age is in jiffies, which can lag by five ticks.
 	eventually at_least oldest_queued_ms $((waited + 100))
 	interrupt_longest t.a
 	wait
 	is "$(values t.a blocked oldest_queued_ms completed)" "0 0 5"
-	is $(($(tasks_from 18 wait_histogram) - long_before)) 4
+	# The first may have waited as long for its thread.
+	like "$(tasks_from 18 wait_histogram)" '[45]'
 	at_least max_wait_ns $(((waited - 20) * 1000000)) || die "max_wait_ns is below $waited ms"
 }
 

@@ -362,7 +362,7 @@ struct kpool_setup {
  * @stalls: times that the pool was reported as stalled
  * @blocked: submitters that wait for room
  * @tenants: of "default": those that have workers and a queue of their own now
- * @max_wait_ns: the longest that a task has waited to begin
+ * @max_wait_ns: the longest that a task has waited to begin a run that has ended
  * @max_run_ns: the longest run
  * @spare: 0; further counters take these, so the size is fixed
  */

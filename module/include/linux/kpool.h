@@ -310,7 +310,7 @@ struct kpool_histogram {
  * @threads_created: threads that started
  * @spawn_failures: threads that did not
  * @stalls: times that the pool was reported as stalled
- * @max_wait_ns: the longest time from a submit to the start of its run
+ * @max_wait_ns: the longest time from a submit to the start of a run that has ended
  * @max_run_ns: the longest run on a worker
  */
 struct kpool_stats {
