@@ -113,7 +113,7 @@ def null_crypt_mean(results: Sequence[Result]) -> float | None:
 def judge(row: rows.Row, samples: dict[str, dict[str, list[float]]]) -> Result:
     def typical(values: list[float]) -> float:
         """A host's slow spells double both sides of a difference, so that takes the quiet rounds."""
-        return median(sorted(values)[:(len(values) + 1) // 2] if row.net else values)
+        return median(sorted(values)[:(len(values) + 4) // 5] if row.net else values)
 
     figures = []
     for entry in row.entries:

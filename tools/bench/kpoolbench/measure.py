@@ -22,7 +22,7 @@ ICOUNT = ["--cpus", "1", "--qemu=-icount shift=0,sleep=off"]
 
 
 def plan(row: rows.Row, rounds: int) -> Iterator[str]:
-    rounds = min(rounds, row.most_rounds or rounds)
+    rounds = min(rounds, row.most_rounds or rounds) * row.rounds_factor
     yield f"echo 'Measuring {row.name}: {len(row.entries)} entries, {rounds} rounds, at' $SECONDS s"
     yield f"hogs {row.hogs}"
     for turn in range(rounds):

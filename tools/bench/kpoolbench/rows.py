@@ -72,6 +72,8 @@ class Row:
     hogs: int = 0
     # Slow rows whose figures hardly vary stop after this many rounds.
     most_rounds: int | None = None
+    # Rows that leave the CPUs idle feel the host most, and take this many times the rounds.
+    rounds_factor: int = 1
 
 
 # The executors of executors.c, by contender.
@@ -167,7 +169,7 @@ EVERYDAY = [
     Row("sleep", "tasks that sleep for 1 ms",
         in_kernel(POOLS | PARALLEL_QUEUES | {KTHREAD: ["kthread-many"]}, "sleep", BURST, 1_000_000), floors(0.95)),
     Row("wake", "from submit to start, after 1 ms idle",
-        either_wait(POOLS | QUEUES, "wake"), floors(0.9)),
+        either_wait(POOLS | QUEUES, "wake"), floors(0.9), rounds_factor=4),
     Row("push-back", "pushing back a delayed task", in_kernel(POOLS | DEFAULT_QUEUES, "push-back", BURST),
         floors(1.5)),
     Row("time-limits", "scheduling 1,024 time limits, and cancelling them",
@@ -175,8 +177,8 @@ EVERYDAY = [
     Row("lifetime", "create, have 8 tasks running, destroy", in_kernel(POOLS | DEFAULT_QUEUES, "lifetime", 8),
         floors(1)),
     Row("trickle", "CPU time at one task a millisecond",
-        in_kernel(POOLS | UNPOLLED | QUEUES | ALONE, "trickle", ms=320),
-        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True),
+        in_kernel(POOLS | QUEUES | ALONE, "trickle", ms=320),
+        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True, rounds_factor=3),
 ]
 
 SERIAL_QUEUES = POOLS | {ORDERED: ["unbound"]}
