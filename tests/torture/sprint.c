@@ -167,9 +167,8 @@ static void await_lap(struct lap *lap, unsigned int count, struct rnd_state *rng
 		kpool_group_wait(&lap->group, MAX_SCHEDULE_TIMEOUT, NULL);
 }
 
-static void run_lap(struct lap *lap, struct track *track, struct rnd_state *rng)
+static void run_lap(struct lap *lap, struct track *track, unsigned int count, struct rnd_state *rng)
 {
-	unsigned int count = 1 + below(rng, one_in(rng, 2) ? 4 : SPRINT_DARTS);
 	unsigned int runs = 0, cancelled = 0;
 	struct dart *dart;
 
@@ -210,13 +209,17 @@ void sprinter_step(struct actor *sprinter)
 	/* By the clock, so that sprinters are mostly on the same one. */
 	struct track *track = &tracks[jiffies / (HZ / 4) % ARRAY_SIZE(tracks)];
 	struct lap *lap = &laps[sprinter->index];
-	unsigned long end = jiffies + 2;
+	/* Then each throws single darts from a CPU of its own, which a plain pool hands over. */
+	bool singles = jiffies / (HZ / 2) % 3 == 0;
+	unsigned long end = jiffies + (singles ? HZ / 10 : 2);
 
 	if (one_in(rng, 4))
 		retune_track(track, rng);
 	lap->pool = track->pool;
+	/* It stays where it is if that CPU is offline. */
+	set_cpus_allowed_ptr(current, singles ? cpumask_of(sprinter->index % nr_cpu_ids) : cpu_possible_mask);
 	while (time_before(jiffies, end)) {
-		run_lap(lap, track, rng);
+		run_lap(lap, track, singles ? 1 : 1 + below(rng, one_in(rng, 2) ? 4 : SPRINT_DARTS), rng);
 		cond_resched();
 	}
 	/* Or a dart could run on both tracks at once. */
