@@ -53,7 +53,7 @@ static void kpool_describe_worker(struct kpool_worker *worker, struct pid_namesp
 
 	memset(info, 0, sizeof(*info));
 	info->pid = task_pid_nr_ns(run->thread, ns);
-	info->thread_state = task_state_to_char(run->thread);
+	info->thread_state = kpool_hint(task_state_to_char(run->thread));
 	info->state = READ_ONCE(worker->stage);
 
 	shard = kpool_lock_worker(worker);
@@ -71,7 +71,7 @@ unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
 	mutex_lock(&pool->manager.mutex);
 	list_for_each_entry(worker, &pool->manager.workers, node) {
 		/* One that has gone stays listed until it is joined. */
-		if (!pid_alive(worker->context.run.thread))
+		if (!kpool_hint(pid_alive(worker->context.run.thread)))
 			continue;
 		if (count < room)
 			kpool_describe_worker(worker, ns, &info[count]);
