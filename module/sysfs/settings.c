@@ -180,7 +180,8 @@ static int kpool_setting_write(const struct kpool_setting *setting, struct kpool
 		err = kpool_retune_all(pool, &config, setting->field, &why);
 	if (err == -EINVAL)
 		pr_notice_ratelimited("%s: %s\n", kpool_name(pool), why);
-	return err;
+	/* It is being destroyed: the same as once its files have gone. */
+	return err == -ENOENT ? -ENODEV : err;
 }
 
 static ssize_t kpool_setting_store(struct device *dev, struct device_attribute *attr,

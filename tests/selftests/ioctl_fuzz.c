@@ -35,7 +35,7 @@ static __thread struct {
 
 #define COUNT(counter, n) __atomic_fetch_add(&(counter), n, __ATOMIC_RELAXED)
 #define REQUIRE(condition) \
-	((condition) ? 0 : (ksft_print_msg("line %d: %s\n", __LINE__, #condition), COUNT(faults, 1)))
+	((condition) ? 0 : (ksft_print_msg("line %d: %s; errno %d\n", __LINE__, #condition, errno), COUNT(faults, 1)))
 
 static uint32_t below(uint32_t limit)
 {

@@ -417,4 +417,31 @@ TEST(no_request_keeps_a_driver_from_leaving)
 	EXPECT_EQ(2, collect(fd, done, 0, 2));
 }
 
+static int write_until_refused(int fd, const char *text)
+{
+	while (pwrite(fd, text, strlen(text), 0) > 0)
+		;
+	return errno;
+}
+
+TEST(a_write_to_sysfs_that_meets_a_destroy_finds_no_device)
+{
+	const char *path = "/sys/class/kpool/" POOL "/cgroup";
+
+	ASSERT_EQ(0, enter_cgroup("/racing") ?: enter_cgroup("/"));
+	for (int i = 0; i < 10; i++) {
+		pid_t writer;
+		int fd;
+
+		ASSERT_EQ(0, create(POOL, (struct kpool_settings){ .max_size = 1 }));
+		fd = open(path, O_WRONLY);
+		writer = SPAWN(write_until_refused(fd, "/racing"));
+		WAIT_UNTIL(*read_after(path, "/racing"));
+		EXPECT_EQ(0, destroy(POOL));
+		EXPECT_EQ(ENODEV, reap(writer));
+		close(fd);
+	}
+	remove_cgroup("/racing");
+}
+
 TEST_HARNESS_MAIN
