@@ -82,7 +82,6 @@ int bench_wake_completion(struct bench_run *run)
 static struct bench_ticker {
 	struct hrtimer timer;
 	struct bench_run *run;
-	u64 (*clock)(void);	/* for each job's ->ns */
 	unsigned int next;
 	int err;
 	struct completion ended;
@@ -93,7 +92,7 @@ static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 	struct bench_ticker *ticker = container_of(timer, struct bench_ticker, timer);
 	struct bench_job *job = &ticker->run->jobs[ticker->next++];
 
-	job->ns = ticker->clock();
+	job->ns = ktime_get_ns();
 	ticker->err = bench_submit(ticker->run->executor, job, true);
 	if (ticker->err || ticker->next == ticker->run->ms) {
 		complete(&ticker->ended);
@@ -103,11 +102,11 @@ static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
-static int bench_submit_from_timer(struct bench_run *run, u64 (*clock)(void))
+static int bench_submit_from_timer(struct bench_run *run)
 {
 	struct bench_ticker *ticker = &bench_ticker;
 
-	*ticker = (struct bench_ticker){ .run = run, .clock = clock };
+	*ticker = (struct bench_ticker){ .run = run };
 	init_completion(&ticker->ended);
 	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
 	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
@@ -120,11 +119,22 @@ static int bench_submit_from_timer(struct bench_run *run, u64 (*clock)(void))
 int bench_tail(struct bench_run *run)
 {
 	return bench_make_jobs(run, run->ms, bench_latency_body) ?:
-	       bench_submit_from_timer(run, ktime_get_ns) ?: bench_report_delay(run, 99, 99);
+	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99, 99);
 }
 
+/*
+ * A second timer fires between the submits, and does nothing. Its cost is the unit of the
+ * figure, since the host's slow spells lengthen both.
+ */
+static struct bench_meter {
+	struct hrtimer timer;
+	unsigned int ticks, ms;
+	atomic64_t bare_ns, other_ns;
+	u64 bare, other;		/* those, at the last tick that counts */
+} bench_meter;
+
 static DEFINE_PER_CPU(u64, bench_awake_since);
-static atomic64_t bench_awake_ns;
+static DEFINE_PER_CPU(bool, bench_woke_bare);
 
 /* In User-Mode Linux a CPU leaves idle before it handles the interrupt, so that counts too. */
 static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
@@ -132,19 +142,31 @@ static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
 	u64 now = local_clock(), *since = this_cpu_ptr(&bench_awake_since);
 
 	if (state != PWR_EVENT_EXIT && *since)
-		atomic64_add(now - *since, &bench_awake_ns);
+		atomic64_add(now - *since, this_cpu_read(bench_woke_bare) ? &bench_meter.bare_ns :
+									    &bench_meter.other_ns);
+	this_cpu_write(bench_woke_bare, false);
 	*since = state == PWR_EVENT_EXIT ? now : 0;
 }
 
-static u64 bench_awake_so_far(void)
+/* The first fifth does not count: the executor has been idle, and the trickle only begins. */
+static enum hrtimer_restart bench_bare_tick(struct hrtimer *timer)
 {
-	return atomic64_read(&bench_awake_ns);
+	struct bench_meter *meter = container_of(timer, struct bench_meter, timer);
+
+	this_cpu_write(bench_woke_bare, true);
+	if (meter->ticks++ == meter->ms / 5) {
+		atomic64_set(&meter->bare_ns, 0);
+		atomic64_set(&meter->other_ns, 0);
+	}
+	meter->bare = atomic64_read(&meter->bare_ns);
+	meter->other = atomic64_read(&meter->other_ns);
+	hrtimer_forward_now(timer, NSEC_PER_MSEC);
+	return meter->ticks < meter->ms ? HRTIMER_RESTART : HRTIMER_NORESTART;
 }
 
-/* The first fifth is not counted: the executor has been idle, and the trickle only begins. */
 int bench_trickle(struct bench_run *run)
 {
-	unsigned int first = run->ms / 5, last = run->ms - 1;
+	struct bench_meter *meter = &bench_meter;
 	int cpu, err = bench_make_jobs(run, run->ms, NULL);
 
 	if (err)
@@ -153,12 +175,16 @@ int bench_trickle(struct bench_run *run)
 	rcu_barrier();
 	for_each_possible_cpu(cpu)
 		per_cpu(bench_awake_since, cpu) = 0;
+	*meter = (struct bench_meter){ .ms = run->ms };
+	hrtimer_setup(&meter->timer, bench_bare_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
 	err = register_trace_cpu_idle(bench_note_idle, NULL);
 	if (err)
 		return err;
 
-	err = bench_submit_from_timer(run, bench_awake_so_far);
-	bench_report(run, "ns", run->jobs[last].ns - run->jobs[first].ns, last - first);
+	hrtimer_start(&meter->timer, NSEC_PER_MSEC / 2, HRTIMER_MODE_REL_PINNED);
+	err = bench_submit_from_timer(run);
+	hrtimer_cancel(&meter->timer);
+	bench_report(run, "percent", 100 * (max(meter->other, meter->bare) - meter->bare), meter->bare ?: 1);
 	unregister_trace_cpu_idle(bench_note_idle, NULL);
 	tracepoint_synchronize_unregister();
 	return err ?: bench_check_jobs(run->jobs, run->ms, 1);

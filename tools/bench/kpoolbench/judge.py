@@ -16,14 +16,13 @@ class Figure:
     median: float
     low: float
     high: float
-    # What is compared with another figure: a value for each round.
     rounds: list[float]
 
 
 @dataclass
 class Verdict:
     target: str
-    # None when noise has left a net cost at or below zero.
+    # None when a cost was zero.
     value: float | None
     met: bool
 
@@ -111,16 +110,8 @@ def null_crypt_mean(results: Sequence[Result]) -> float | None:
 
 
 def judge(row: rows.Row, samples: dict[str, dict[str, list[float]]]) -> Result:
-    def typical(values: list[float]) -> float:
-        """A host's slow spells double both sides of a difference, so that takes the quiet rounds."""
-        return median(sorted(values)[:(len(values) + 4) // 5] if row.net else values)
-
-    figures = []
-    for entry in row.entries:
-        base = typical(samples["inline"]["ns"]) if row.net and entry.contender != rows.INLINE else 0
-        figures += [Figure(entry.contender, entry.name, measure, typical(values) - base, min(values) - base,
-                           max(values) - base, [typical(values) - base] if row.net else values)
-                    for measure, values in samples.get(entry.name, {}).items()]
+    figures = [Figure(entry.contender, entry.name, measure, median(values), min(values), max(values), values)
+               for entry in row.entries for measure, values in samples.get(entry.name, {}).items()]
 
     result = Result(row.name, figures,
                     {figure.contender: figure.median for figure in sorted(figures, key=lambda f: -f.median)})

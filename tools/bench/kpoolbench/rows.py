@@ -67,8 +67,6 @@ class Row:
     growth_limit: float | None = None
     # The most that any figure may be.
     ceiling: float | None = None
-    # Whether the inline entry measures the load's own cost, which is taken off the others.
-    net: bool = False
     hogs: int = 0
     # Slow rows whose figures hardly vary stop after this many rounds.
     most_rounds: int | None = None
@@ -176,9 +174,9 @@ EVERYDAY = [
         in_kernel(POOLS | DEFAULT_QUEUES, "time-limits", BURST), floors(0.95)),
     Row("lifetime", "create, have 8 tasks running, destroy", in_kernel(POOLS | DEFAULT_QUEUES, "lifetime", 8),
         floors(1)),
-    Row("trickle", "CPU time at one task a millisecond",
-        in_kernel(POOLS | QUEUES | ALONE, "trickle", ms=320),
-        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], net=True, rounds_factor=3),
+    Row("trickle", "CPU time at 1,000 tasks a second, in % of the timer's",
+        in_kernel(POOLS | QUEUES, "trickle", ms=320),
+        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], unit="percent", rounds_factor=4),
 ]
 
 SERIAL_QUEUES = POOLS | {ORDERED: ["unbound"]}
