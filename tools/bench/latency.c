@@ -87,11 +87,17 @@ static struct bench_ticker {
 	struct completion ended;
 } bench_ticker;
 
+/* Which timers have fired since this CPU left idle. */
+#define BENCH_SUBMITTED	BIT(0)
+#define BENCH_BARE	BIT(1)
+static DEFINE_PER_CPU(unsigned int, bench_fired);
+
 static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 {
 	struct bench_ticker *ticker = container_of(timer, struct bench_ticker, timer);
 	struct bench_job *job = &ticker->run->jobs[ticker->next++];
 
+	this_cpu_or(bench_fired, BENCH_SUBMITTED);
 	job->ns = ktime_get_ns();
 	ticker->err = bench_submit(ticker->run->executor, job, true);
 	if (ticker->err || ticker->next == ticker->run->ms) {
@@ -134,7 +140,6 @@ static struct bench_meter {
 } bench_meter;
 
 static DEFINE_PER_CPU(u64, bench_awake_since);
-static DEFINE_PER_CPU(bool, bench_woke_bare);
 
 /* In User-Mode Linux a CPU leaves idle before it handles the interrupt, so that counts too. */
 static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
@@ -142,9 +147,9 @@ static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
 	u64 now = local_clock(), *since = this_cpu_ptr(&bench_awake_since);
 
 	if (state != PWR_EVENT_EXIT && *since)
-		atomic64_add(now - *since, this_cpu_read(bench_woke_bare) ? &bench_meter.bare_ns :
-									    &bench_meter.other_ns);
-	this_cpu_write(bench_woke_bare, false);
+		atomic64_add(now - *since, this_cpu_read(bench_fired) == BENCH_BARE ?
+					   &bench_meter.bare_ns : &bench_meter.other_ns);
+	this_cpu_write(bench_fired, 0);
 	*since = state == PWR_EVENT_EXIT ? now : 0;
 }
 
@@ -153,7 +158,7 @@ static enum hrtimer_restart bench_bare_tick(struct hrtimer *timer)
 {
 	struct bench_meter *meter = container_of(timer, struct bench_meter, timer);
 
-	this_cpu_write(bench_woke_bare, true);
+	this_cpu_or(bench_fired, BENCH_BARE);
 	if (meter->ticks++ == meter->ms / 5) {
 		atomic64_set(&meter->bare_ns, 0);
 		atomic64_set(&meter->other_ns, 0);
@@ -184,7 +189,8 @@ int bench_trickle(struct bench_run *run)
 	hrtimer_start(&meter->timer, NSEC_PER_MSEC / 2, HRTIMER_MODE_REL_PINNED);
 	err = bench_submit_from_timer(run);
 	hrtimer_cancel(&meter->timer);
-	bench_report(run, "percent", 100 * (max(meter->other, meter->bare) - meter->bare), meter->bare ?: 1);
+	err = err ?: meter->bare ? 0 : -EBUSY;
+	bench_report(run, "percent", 100 * (max(meter->other, meter->bare) - meter->bare), meter->bare);
 	unregister_trace_cpu_idle(bench_note_idle, NULL);
 	tracepoint_synchronize_unregister();
 	return err ?: bench_check_jobs(run->jobs, run->ms, 1);
