@@ -20,6 +20,9 @@
 /* How often a thief that stands by looks whether its victim still gets on. */
 #define KPOOL_STAND_BY_US	8
 
+/* True, from a function that has unlocked on this path alone. Its caller tells sparse of that. */
+#define kpool_unlocked(shard)	({ __acquire(shard); true; })
+
 static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
 {
 	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
@@ -164,11 +167,11 @@ static bool kpool_worker_sleep(struct kpool_worker *worker)
 		kpool_attr_set_manners(&worker->attr, false, manner.prompt);
 
 	if (smp_load_acquire(&sleeper->handed))		/* pairs with kpool_idle_hand_over() */
-		return true;
+		return kpool_unlocked(home);
 	kpool_shard_lock_to_work(home);
 	if (unlikely(sleeper->handed)) {
 		kpool_shard_unlock(home);
-		return true;
+		return kpool_unlocked(home);
 	}
 	kpool_manner_judge(home, &manner);
 	kpool_idle_leave(&home->idle, sleeper);
@@ -263,6 +266,7 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 
 /* getTask: begin the next run and unlock; or return false, if the worker is to leave. */
 static bool kpool_get_task(struct kpool_worker *worker)
+	__must_hold(worker->context.shard)
 {
 	struct kpool_context *context = &worker->context;
 	struct kpool_task *task;
@@ -278,7 +282,7 @@ static bool kpool_get_task(struct kpool_worker *worker)
 		if (likely(task)) {
 			kpool_begin_on_worker(context->shard, &context->run, task);
 			kpool_shard_unlock(context->shard);
-			return true;
+			return kpool_unlocked(context->shard);
 		}
 
 		if (context->shard != worker->home) {
@@ -304,6 +308,7 @@ static bool kpool_worker_is_sure_to_run(struct kpool_worker *worker)
  * true, and unlocks, if it does.
  */
 bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task)
+	__must_hold(shard)
 {
 	struct kpool_sleeper *sleeper = kpool_idle_kept(&shard->idle);
 	const struct kpool_queue *queue = &shard->queue;
@@ -322,7 +327,7 @@ bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task)
 	rcu_read_lock();
 	kpool_shard_unlock_to_wake(shard, worker->context.run.thread, true);
 	rcu_read_unlock();
-	return true;
+	return kpool_unlocked(shard);
 }
 
 /* runWorker */
@@ -336,8 +341,10 @@ static void kpool_run_worker(struct kpool_worker *worker)
 	kpool_thread_started(&context->base->threads, 0);
 	trace_kpool_worker_start(context->base);
 	kpool_shard_ask_again(worker->home);
-	while (kpool_get_task(worker))
+	while (kpool_get_task(worker)) {
+		__release(context->shard);
 		kpool_run_on_worker(context->shard, &context->run);
+	}
 	kpool_worker_move(worker, worker->home);
 	kpool_shard_unlock(worker->home);
 	trace_kpool_worker_exit(context->base);

@@ -24,7 +24,7 @@ struct kpool_worker {
 	struct kpool_sleeper sleeper ____cacheline_aligned_in_smp;
 };
 
-bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task);
+bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task) __must_hold(shard);
 struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int id, u32 generation);
 void kpool_worker_destroy(struct kpool_worker *worker);
 

@@ -49,8 +49,8 @@ static __always_inline void kpool_unlock_after_submit(struct kpool_shard *shard,
 	__releases(&shard->idle.queue.lock)
 {
 	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && task && kpool_hand_over(shard, task))
-		return;
-	if (unlikely(kpool_shard_piles_up(shard)))
+		__release(shard);
+	else if (unlikely(kpool_shard_piles_up(shard)))
 		kpool_shard_wake_and_unlock(shard);
 	else
 		kpool_shard_unlock(shard);
