@@ -64,9 +64,8 @@ def speed_over(subjects: Sequence[Figure], peers: Sequence[Figure]) -> float | N
     It is taken round by round, since the host may change its own speed between two.
     """
     subject = min(subjects, key=lambda figure: figure.median)
-    if any(cost <= 0 for figure in (subject, *peers) for cost in figure.rounds):
-        return None
-    return min(median(theirs / ours for theirs, ours in zip(peer.rounds, subject.rounds)) for peer in peers)
+    speeds = [[speed for pair in zip(peer.rounds, subject.rounds) if (speed := ratio(*pair))] for peer in peers]
+    return min(median(each) for each in speeds) if all(speeds) else None
 
 
 def check_floors(result: Result) -> None:
