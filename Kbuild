@@ -15,7 +15,7 @@ ccflags-y := -D'pr_fmt(fmt)="kpool: " fmt'
 
 # Each object uses only those before it; make lint checks that from their symbols.
 kpool-in-core := debug task times spin busy queue wait flush idle threads anchor attr context trace \
-	shard manners run worker manager
+	shard manners run hand_over worker manager
 kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \
 	timers delayed cancel future group for_each config stats workers watchdog monitor \
 	lifecycle pool totals tenants registry system

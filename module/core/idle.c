@@ -81,15 +81,17 @@ void kpool_idle_leave(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 }
 
 /*
- * This CPU's sleeper is to search, or else the first of the queue. The
+ * With many wakers this CPU's sleeper is to search, and else the first of the queue. The
  * caller wakes it with kpool_shard_unlock_to_wake(), as a rule after the unlock. By then
  * it may have woken anyway, run the task and gone, and the pool with it: RCU must keep its
  * task_struct, and a stray wake-up harms no sleeper.
  */
 struct kpool_sleeper *kpool_idle_pick(struct kpool_idle *idle)
 {
-	struct kpool_sleeper *sleeper = kpool_idle_kept(idle) ?: kpool_idle_any(idle, idle->queue.head.next);
+	struct kpool_sleeper *sleeper = kpool_idle_many_wakers(idle) ? kpool_idle_kept(idle) : NULL;
 
+	if (!sleeper)
+		sleeper = kpool_idle_any(idle, idle->queue.head.next);
 	kpool_idle_count_waker(idle);
 	kpool_idle_take(idle, sleeper);
 	return sleeper;
@@ -100,7 +102,7 @@ void kpool_idle_hand_over(struct kpool_idle *idle, struct kpool_sleeper *sleeper
 {
 	kpool_idle_count_waker(idle);
 	kpool_idle_unlist(idle, sleeper);
-	smp_store_release(&sleeper->handed, true);	/* pairs with kpool_worker_sleep() */
+	smp_store_release(&sleeper->handed, true);	/* pairs with kpool_get_task() */
 }
 
 /* kpool_idle_pick() for another shard, whose @search the sleeper is to end. */

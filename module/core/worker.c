@@ -7,7 +7,6 @@
 #include <linux/delay.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
-#include <linux/sched/isolation.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -19,14 +18,6 @@
 
 /* How often a thief that stands by looks whether its victim still gets on. */
 #define KPOOL_STAND_BY_US	8
-
-/* True, from a function that has unlocked on this path alone. Its caller tells sparse of that. */
-#define kpool_unlocked(shard)	({ __acquire(shard); true; })
-
-static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
-{
-	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
-}
 
 static void kpool_worker_move(struct kpool_worker *worker, struct kpool_shard *to)
 	__must_hold(worker->context.shard)
@@ -126,7 +117,7 @@ static void kpool_worker_stand_by(struct kpool_worker *worker, struct kpool_shar
 }
 
 /* For a listed sleeper. Returns early, with a shard that asks for help, if there is one. */
-static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long timeout)
+static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, bool polite)
 	__releases(worker->home)
 {
 	struct kpool_shard *home = worker->home, *victim;
@@ -142,38 +133,38 @@ static struct kpool_shard *kpool_worker_block(struct kpool_worker *worker, long 
 	victim = kpool_is_local(base) ? base->ops->find_victim(home) : NULL;
 	if (unlikely(victim || woken))
 		__set_current_state(TASK_RUNNING);
+	else if (unlikely(polite))
+		schedule_timeout(KPOOL_POLITE_TICKS);
 	else
-		schedule_timeout(timeout);
+		schedule();
 	return victim;
 }
 
-/* Sleep at home until there may be something to do. Returns true, unlocked, if a run is begun. */
-static bool kpool_worker_sleep(struct kpool_worker *worker)
-	__must_hold(worker->context.shard)
+/* Sleep at home until there may be something to do. Returns as kpool_worker_block() does. */
+static struct kpool_shard *kpool_worker_sleep(struct kpool_worker *worker, struct kpool_manner *manner)
+	__releases(worker->home)
 {
 	struct kpool_shard *home = worker->home, *victim;
-	struct kpool_sleeper *sleeper = &worker->sleeper;
-	struct kpool_manner manner;
 
-	kpool_manner_choose(home, &worker->attr, &manner);
-	kpool_idle_enter(&home->idle, sleeper);
-	if (manner.polite || manner.prompt != worker->attr.prompt) {
+	kpool_manner_choose(home, &worker->attr, manner);
+	kpool_idle_enter(&home->idle, &worker->sleeper);
+	if (manner->polite || manner->prompt != worker->attr.prompt) {
 		kpool_shard_unlock(home);
-		kpool_attr_set_manners(&worker->attr, manner.polite, manner.prompt);
+		kpool_attr_set_manners(&worker->attr, manner->polite, manner->prompt);
 		kpool_shard_lock_to_work(home);
 	}
-	victim = kpool_worker_block(worker, manner.polite ? KPOOL_POLITE_TICKS : MAX_SCHEDULE_TIMEOUT);
-	if (manner.polite)
-		kpool_attr_set_manners(&worker->attr, false, manner.prompt);
+	victim = kpool_worker_block(worker, manner->polite);
+	if (manner->polite)
+		kpool_attr_set_manners(&worker->attr, false, manner->prompt);
+	return victim;
+}
 
-	if (smp_load_acquire(&sleeper->handed))		/* pairs with kpool_idle_hand_over() */
-		return kpool_unlocked(home);
-	kpool_shard_lock_to_work(home);
-	if (unlikely(sleeper->handed)) {
-		kpool_shard_unlock(home);
-		return kpool_unlocked(home);
-	}
-	kpool_manner_judge(home, &manner);
+/* After a sleep in which it was handed no task: go to the shard that it is to serve. */
+static void kpool_worker_get_up(struct kpool_worker *worker, struct kpool_shard *victim)
+{
+	struct kpool_sleeper *sleeper = &worker->sleeper;
+	struct kpool_shard *home = worker->home;
+
 	kpool_idle_leave(&home->idle, sleeper);
 	if (unlikely(sleeper->sent_to))
 		kpool_worker_answer(worker, sleeper->sent_to);
@@ -181,7 +172,6 @@ static bool kpool_worker_sleep(struct kpool_worker *worker)
 		kpool_worker_steal(worker, victim);
 	if (unlikely(worker->context.shard != home))
 		kpool_worker_stand_by(worker, worker->context.shard);
-	return false;
 }
 
 /*
@@ -204,25 +194,6 @@ static bool kpool_worker_spin(struct kpool_worker *worker)
 	__kpool_shard_lock(shard);
 	kpool_search_end(&shard->idle, search, KPOOL_RESIDENT);
 	return true;
-}
-
-static bool kpool_worker_may_find_task(struct kpool_worker *worker)
-{
-	const struct kpool_shard *shard = worker->context.shard;
-
-	return shard->queue.runnable || shard->staging_open || kpool_worker_is_called(worker);
-}
-
-/* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
-static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
-{
-	struct task_struct *thread = worker->context.run.thread;
-	unsigned long flags = read_task_thread_flags(thread);
-
-	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
-	    ((flags & _TIF_SIGPENDING) || kpool_worker_may_find_task(worker)))
-		return true;
-	return freezing(thread) || kpool_attr_differs(&worker->attr, thread);
 }
 
 static void kpool_worker_yield(struct kpool_worker *worker)
@@ -264,25 +235,29 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 	return kpool_thread_may_stay(&base->threads, &worker->generation);
 }
 
-/* getTask: begin the next run and unlock; or return false, if the worker is to leave. */
+/* getTask: begin the next run, or have it handed over. Returns false if the worker is to leave. */
 static bool kpool_get_task(struct kpool_worker *worker)
-	__must_hold(worker->context.shard)
+	__releases(worker->context.shard)
 {
 	struct kpool_context *context = &worker->context;
+	struct kpool_manner manner;
+	struct kpool_shard *victim;
 	struct kpool_task *task;
 	bool spun = false;
 
 	for (;;) {
 		if (unlikely(kpool_worker_must_yield(worker)))
 			kpool_worker_yield(worker);
-		if (unlikely(kpool_worker_is_called(worker)) && !kpool_worker_attend(worker))
+		if (unlikely(kpool_worker_is_called(worker)) && !kpool_worker_attend(worker)) {
+			kpool_worker_move(worker, worker->home);
+			kpool_shard_unlock(worker->home);
 			return false;
+		}
 
 		task = kpool_take(context->shard);
 		if (likely(task)) {
 			kpool_begin_on_worker(context->shard, &context->run, task);
-			kpool_shard_unlock(context->shard);
-			return kpool_unlocked(context->shard);
+			break;
 		}
 
 		if (context->shard != worker->home) {
@@ -290,44 +265,21 @@ static bool kpool_get_task(struct kpool_worker *worker)
 			continue;
 		}
 		spun = !spun && kpool_worker_spin(worker);
-		if (!spun && kpool_worker_sleep(worker))
+		if (spun)
+			continue;
+
+		victim = kpool_worker_sleep(worker, &manner);
+		/* Pairs with kpool_idle_hand_over(). */
+		if (worker->sleeper.kept && smp_load_acquire(&worker->sleeper.handed))
 			return true;
+		kpool_shard_lock_to_work(worker->home);
+		if (unlikely(worker->sleeper.handed))
+			break;
+		kpool_manner_judge(worker->home, &manner);
+		kpool_worker_get_up(worker, victim);
 	}
-}
-
-/* No other worker can take a task that is begun. So this one must get this CPU, or be moved to another. */
-static bool kpool_worker_is_sure_to_run(struct kpool_worker *worker)
-{
-	return kpool_may_spin() && READ_ONCE(worker->context.run.thread->nr_cpus_allowed) > 1 &&
-	       housekeeping_cpu(worker->sleeper.cpu, HK_TYPE_DOMAIN);
-}
-
-/*
- * After a submit, and with many wakers: kpool_get_task() for this CPU's sleeper, if @task waits
- * alone. That saves it a turn at the lock, and no other CPU's worker can come first. Returns
- * true, and unlocks, if it does.
- */
-bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task)
-	__must_hold(shard)
-{
-	struct kpool_sleeper *sleeper = kpool_idle_kept(&shard->idle);
-	const struct kpool_queue *queue = &shard->queue;
-	struct kpool_worker *worker;
-
-	if (!sleeper || task->place != KPOOL_AT_WORKLIST || queue->runnable != 1 || queue->following ||
-	    queue->paused || shard->staging_open || shard->help)
-		return false;
-	worker = container_of(sleeper, struct kpool_worker, sleeper);
-	if (kpool_worker_must_yield(worker) || kpool_worker_is_called(worker) ||
-	    !kpool_worker_is_sure_to_run(worker))
-		return false;
-
-	kpool_begin_on_worker(shard, &worker->context.run, kpool_take(shard));
-	kpool_idle_hand_over(&shard->idle, sleeper);
-	rcu_read_lock();
-	kpool_shard_unlock_to_wake(shard, worker->context.run.thread, true);
-	rcu_read_unlock();
-	return kpool_unlocked(shard);
+	kpool_shard_unlock(context->shard);
+	return true;
 }
 
 /* runWorker */
@@ -341,12 +293,8 @@ static void kpool_run_worker(struct kpool_worker *worker)
 	kpool_thread_started(&context->base->threads, 0);
 	trace_kpool_worker_start(context->base);
 	kpool_shard_ask_again(worker->home);
-	while (kpool_get_task(worker)) {
-		__release(context->shard);
+	while (kpool_get_task(worker))
 		kpool_run_on_worker(context->shard, &context->run);
-	}
-	kpool_worker_move(worker, worker->home);
-	kpool_shard_unlock(worker->home);
 	trace_kpool_worker_exit(context->base);
 }
 

@@ -3,9 +3,10 @@
 #ifndef KPOOL_WORKER_H
 #define KPOOL_WORKER_H
 
+#include <linux/freezer.h>
+
 #include "context.h"
-#include "idle.h"
-#include "spin.h"
+#include "shard.h"
 
 /* Once the thread runs, only it writes these; but see kpool_hand_over(). */
 struct kpool_worker {
@@ -24,8 +25,35 @@ struct kpool_worker {
 	struct kpool_sleeper sleeper ____cacheline_aligned_in_smp;
 };
 
-bool kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task) __must_hold(shard);
+/* What may keep it from beginning a task. Under the lock of the shard that it serves. */
+static __always_inline bool kpool_worker_is_called(struct kpool_worker *worker)
+{
+	return atomic_read(&worker->context.base->threads.attention) != worker->attention;
+}
+
+static inline bool kpool_worker_may_find_task(struct kpool_worker *worker)
+{
+	const struct kpool_shard *shard = worker->context.shard;
+
+	return shard->queue.runnable || shard->staging_open || kpool_worker_is_called(worker);
+}
+
+/* With no task to take, going to sleep gives up the CPU too, and saves coming back for that. */
+static __always_inline bool kpool_worker_must_yield(struct kpool_worker *worker)
+{
+	struct task_struct *thread = worker->context.run.thread;
+	unsigned long flags = read_task_thread_flags(thread);
+
+	if (unlikely(flags & (_TIF_NEED_RESCHED | _TIF_SIGPENDING)) &&
+	    ((flags & _TIF_SIGPENDING) || kpool_worker_may_find_task(worker)))
+		return true;
+	return freezing(thread) || kpool_attr_differs(&worker->attr, thread);
+}
+
 struct kpool_worker *kpool_worker_create(struct kpool_shard *home, unsigned int id, u32 generation);
 void kpool_worker_destroy(struct kpool_worker *worker);
+
+/* hand_over.c */
+struct task_struct *kpool_hand_over(struct kpool_shard *shard, struct kpool_task *task);
 
 #endif /* KPOOL_WORKER_H */

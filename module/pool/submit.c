@@ -48,12 +48,19 @@ static noinline const struct kpool_submit_mode *kpool_irqs_were_off(struct kpool
 static __always_inline void kpool_unlock_after_submit(struct kpool_shard *shard, struct kpool_task *task)
 	__releases(&shard->idle.queue.lock)
 {
-	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && task && kpool_hand_over(shard, task))
-		__release(shard);
-	else if (unlikely(kpool_shard_piles_up(shard)))
+	struct task_struct *handed = NULL;
+
+	if (unlikely(kpool_idle_many_wakers(&shard->idle)) && task)
+		handed = kpool_hand_over(shard, task);
+	if (handed) {
+		rcu_read_lock();
+		kpool_shard_unlock_to_wake(shard, handed, true);
+		rcu_read_unlock();
+	} else if (unlikely(kpool_shard_piles_up(shard))) {
 		kpool_shard_wake_and_unlock(shard);
-	else
+	} else {
 		kpool_shard_unlock(shard);
+	}
 }
 
 /* Every kind of submit. */
