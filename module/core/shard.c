@@ -4,6 +4,13 @@
 #include "context.h"
 #include "shard.h"
 
+/* Until they prove short. */
+static void kpool_assume_long_tasks(struct kpool_shard *shard)
+{
+	shard->run_ns = KPOOL_STEAL_NS;
+	kpool_shard_learn(shard, KPOOL_STEAL_NS);
+}
+
 void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 tag, int cpu)
 {
 	shard->base = base;
@@ -16,19 +23,15 @@ void kpool_shard_init(struct kpool_shard *shard, struct kpool_base *base, u64 ta
 	kpool_queue_init(&shard->queue);
 	kpool_staging_init(&shard->staging);
 	kpool_busy_init(&shard->busy);
-	/* Tasks are long until they prove short. */
-	shard->run_ns = KPOOL_STEAL_NS;
-	kpool_shard_learn(shard, KPOOL_STEAL_NS);
+	kpool_assume_long_tasks(shard);
 }
 
 void kpool_shard_hold(struct kpool_shard *shard, struct kpool_task *task)
 {
-	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
-
 	kpool_assert_locked(shard);
-	if (unlikely(run))
-		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
+	kpool_shard_mark_followed(shard, task);
 	kpool_queue_hold(&shard->queue, task);
+	kpool_shard_need_watch(shard);
 	kpool_note_peaks(shard);
 }
 
@@ -273,10 +276,8 @@ void kpool_shard_check(struct kpool_shard *shard)
 	WRITE_ONCE(shard->overdue, kpool_queue_has_work(&shard->queue) &&
 				   kpool_queue_oldest(&shard->queue, &age) && age >= KPOOL_SLOW_TICKS);
 	/* However short the tasks were, these have waited long enough for another CPU. */
-	if (shard->overdue) {
-		shard->run_ns = KPOOL_STEAL_NS;
-		kpool_shard_learn(shard, KPOOL_STEAL_NS);
-	}
+	if (shard->overdue)
+		kpool_assume_long_tasks(shard);
 	kpool_shard_ask_again(shard);
 	shard->unwatched = !shard->epochs.outstanding && shard->peak_tasks <= 1;
 }
@@ -286,7 +287,7 @@ void kpool_shard_abandon(struct kpool_shard *shard)
 {
 	struct kpool_run *run;
 
-	shard->credit.open = false;
+	kpool_shard_revoke(shard);
 	shard->abandoned = true;
 	shard->staging_open = false;
 	kpool_staging_forget(&shard->staging);

@@ -241,7 +241,7 @@ static inline unsigned int kpool_shard_set_aside(const struct kpool_shard *shard
 	return shard->queue.following + shard->queue.held - shard->queue.ended;
 }
 
-/* It has a task that may come to wait for a thread. */
+/* It has a task that may come to wait long. */
 static inline void kpool_shard_need_watch(struct kpool_shard *shard)
 {
 	if (shard->unwatched) {
@@ -264,15 +264,23 @@ static __always_inline void kpool_note_peaks(struct kpool_shard *shard)
 		shard->peak_queued = queued;
 }
 
-/* For a task that has just come to the worklist. */
-static __always_inline void kpool_shard_check_busy(struct kpool_shard *shard, struct kpool_task *task)
+/* Whether @task is still running. If so that run is told, and the monitor, as it may hang. */
+static __always_inline bool kpool_shard_mark_followed(struct kpool_shard *shard, struct kpool_task *task)
 {
 	struct kpool_run *run = kpool_busy_find(&shard->busy, task);
 
 	if (unlikely(run)) {
 		kpool_run_change(run, KPOOL_RUN_FOLLOWED, 0);
-		kpool_queue_follow(&shard->queue, task);
+		kpool_shard_need_watch(shard);
 	}
+	return run;
+}
+
+/* For a task that has just come to the worklist. */
+static __always_inline void kpool_shard_check_busy(struct kpool_shard *shard, struct kpool_task *task)
+{
+	if (kpool_shard_mark_followed(shard, task))
+		kpool_queue_follow(&shard->queue, task);
 }
 
 static __always_inline void kpool_shard_enqueue(struct kpool_shard *shard, struct kpool_task *task,

@@ -82,7 +82,7 @@ static void kpool_look(struct kpool *pool)
 	if (!pool->only && pool->slots.size > 1 && next < MAX_JIFFY_OFFSET)
 		monitor->lull = false;
 	next = min(next, kpool_watchdog_check(pool));
-	if (urgent && (u32)jiffies - pool->load.last_begin < HZ)
+	if (urgent && (u32)jiffies - pool->load.last_begin < KPOOL_LULL_PERIOD + HZ)
 		next = 1;
 	if (next < MAX_JIFFY_OFFSET)
 		timer_reduce(&monitor->timer, jiffies + next);

@@ -349,7 +349,7 @@ bool kpool_can_terminate(struct kpool *pool);
 
 /* How often the monitor looks at a pool in use, unless a task waits for a thread. */
 #define KPOOL_MONITOR_PERIOD	DIV_ROUND_UP(HZ, 50)
-#define KPOOL_LULL_PERIOD	(HZ / 4)
+#define KPOOL_LULL_PERIOD	HZ
 
 /* elastic.c */
 void kpool_elastic_work(struct work_struct *work);

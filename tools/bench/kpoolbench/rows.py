@@ -175,8 +175,8 @@ EVERYDAY = [
     Row("lifetime", "create, have 8 tasks running, destroy", in_kernel(POOLS | DEFAULT_QUEUES, "lifetime", 8),
         floors(1)),
     Row("trickle", "CPU time at 1,000 tasks a second, in % of the timer's",
-        in_kernel(POOLS | QUEUES, "trickle", ms=320),
-        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], unit="percent", rounds_factor=4),
+        in_kernel(POOLS | QUEUES, "trickle", ms=1280),
+        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], unit="percent", rounds_factor=2),
 ]
 
 SERIAL_QUEUES = POOLS | {ORDERED: ["unbound"]}
