@@ -28,7 +28,7 @@ static unsigned int kpool_count_running(struct kpool *pool)
 
 /*
  * Add up to @count workers for queued tasks, by a look that began with @running tasks in
- * their run. Returns how many, or -1 if none waits for one.
+ * their run. Returns how many, or -1 if none was waiting for one.
  */
 static int kpool_elastic_grow(struct kpool *pool, unsigned int count, unsigned int running)
 {
@@ -47,7 +47,7 @@ static int kpool_elastic_grow(struct kpool *pool, unsigned int count, unsigned i
 		added++;
 	}
 	kpool_unlock(pool);
-	return queued ? added : -1;
+	return added || queued ? added : -1;
 }
 
 void kpool_elastic_work(struct work_struct *work)
