@@ -34,7 +34,10 @@ static void kpool_count_locked(struct kpool_flushers *flushers, u32 epoch, int c
 {
 	struct rb_node *rb = rb_find_first(&epoch, &flushers->tree.rb_root, kpool_flusher_covers);
 
-	*(rb ? &kpool_as_flusher(rb)->left : &flushers->inherited) += change;
+	if (rb)
+		kpool_as_flusher(rb)->left += change;
+	else
+		flushers->inherited += change;
 	kpool_end_flushes(flushers, false);
 }
 
@@ -99,7 +102,7 @@ bool kpool_flush_give_up(struct kpool_flushers *flushers, struct kpool_flusher *
 	return waiting;
 }
 
-/* A leaked pool has terminated, and their submits will never end. With IRQs off. */
+/* The pool has terminated. If it was leaked, their submits will never end. With IRQs off. */
 void kpool_flushers_end_all(struct kpool_flushers *flushers)
 {
 	spin_lock(&flushers->lock);

@@ -117,6 +117,7 @@ static __always_inline void kpool_staging_add(struct kpool_staging *staging,
 }
 
 void kpool_queue_init(struct kpool_queue *queue);
+void kpool_queue_follow(struct kpool_queue *queue, struct kpool_task *task);
 void kpool_queue_park(struct kpool_queue *queue, struct kpool_task *task, bool pause);
 void kpool_queue_unfollow(struct kpool_queue *queue, struct kpool_task *task);
 void kpool_queue_hold(struct kpool_queue *queue, struct kpool_task *task);
@@ -131,6 +132,5 @@ void kpool_staging_init(struct kpool_staging *staging);
 void kpool_staging_forget(struct kpool_staging *staging);
 unsigned int kpool_staging_fetch(struct kpool_staging *staging, struct kpool_queue *queue,
 				 unsigned int room, u32 epoch);
-void kpool_queue_follow(struct kpool_queue *queue, struct kpool_task *task);
 
 #endif /* KPOOL_QUEUE_H */

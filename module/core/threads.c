@@ -52,8 +52,10 @@ static unsigned long kpool_threads_lock(struct kpool_threads *threads)
 static void kpool_threads_unlock(struct kpool_threads *threads, unsigned long flags)
 	__releases(&threads->lock)
 {
-	if (threads->may_start != kpool_room_to_start(threads))
-		WRITE_ONCE(threads->may_start, !threads->may_start);
+	bool room = kpool_room_to_start(threads);
+
+	if (threads->may_start != room)
+		WRITE_ONCE(threads->may_start, room);
 	if (kpool_on_duty(threads) < threads->limits.needed)
 		kpool_threads_want(threads);
 	if (kpool_surplus(threads))
@@ -185,10 +187,9 @@ void kpool_thread_started(struct kpool_threads *threads, int err)
 static bool kpool_starts_ended(struct kpool_threads *threads, int *err)
 {
 	unsigned long flags = kpool_threads_lock(threads);
-	bool enough = threads->counts.working >= threads->limits.needed;
+	bool enough = threads->counts.working >= threads->limits.needed || threads->counts.failures;
 
 	*err = threads->counts.working ? 0 : threads->counts.error;
-	enough |= !!threads->counts.failures;
 	spin_unlock_irqrestore(&threads->lock, flags);
 	return enough;
 }

@@ -9,7 +9,6 @@
 
 #include "../core/task.h"
 
-
 /* Who made a pool, which decides what user space may do to it. */
 enum kpool_owner {
 	KPOOL_OWNER_DRIVER,

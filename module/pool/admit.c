@@ -91,14 +91,18 @@ static int kpool_admit_locked(struct kpool *pool, struct kpool_shard *shard,
 	if (err == -ESTALE || err == -EXDEV || (err == -EBUSY && !again))
 		return err;
 	/* Those that were blocked before a drain began get their turn. */
-	err = (submit->waiter.thread && pool->life.state == KPOOL_RUNNING ? 0 :
-	       kpool_check_open(pool)) ?: again ? 0 : err;
-	if (err)
-		return err;
+	if (!submit->waiter.thread || pool->life.state != KPOOL_RUNNING) {
+		int closed = kpool_check_open(pool);
+
+		if (closed)
+			return closed;
+	}
 	if (again) {
 		kpool_set_again(shard, task, true);
 		return 0;
 	}
+	if (err)
+		return err;
 
 	if (!kpool_has_own_room(shard, task))
 		step = submit->group ? kpool_decide_for_group(pool, submit->group) : kpool_decide(pool);

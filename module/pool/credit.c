@@ -70,7 +70,7 @@ void kpool_gather(struct kpool *pool)
 {
 	unsigned int peak_tasks = 0, peak_queued = 0;
 	static const struct kpool_load nothing;
-	u32 last_end = jiffies + 1 + S32_MAX;
+	u32 last_end = jiffies + 1 + S32_MAX;		/* long ago, to kpool_later() */
 	struct kpool_shard *shard;
 
 	lockdep_assert_held(&pool->lock);

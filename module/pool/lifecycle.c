@@ -187,9 +187,10 @@ static unsigned int kpool_close(struct kpool *pool, enum kpool_state state)
 	if (kpool_enter_state(pool, state)) {
 		ktime_t closed = ktime_get();
 
-		kpool_for_each_shard(shard, kpool_base(pool))
-			if (state == KPOOL_STOP)
+		if (state == KPOOL_STOP) {
+			kpool_for_each_shard(shard, kpool_base(pool))
 				kpool_interrupt_all(shard);
+		}
 		kpool_context_enter(&context, kpool_base(pool));
 		context.reaping = true;
 		kpool_for_each_shard(shard, kpool_base(pool))

@@ -24,7 +24,7 @@ struct kpool_shard *kpool_lock_group(struct kpool_group *group)
 	}
 }
 
-/* Move the group to @shard if it is empty. Returns where it is. */
+/* Move the group to @to if it is empty. Returns where it is. */
 static struct kpool_shard *kpool_group_move(struct kpool_group *group, struct kpool_shard *to)
 {
 	struct kpool_shard *from = kpool_lock_group(group);

@@ -60,7 +60,10 @@ static int kpool_reserve_name(struct kpool *pool)
 	mutex_lock(&kpool_registry_mutex);
 	err = user && kpool_nr_user_pools == KPOOL_MAX_USER_POOLS ? -ENOSPC : 0;
 	while (!err && rb_find_add(&pool->entry.node, &kpool_entries, kpool_compare_names)) {
-		err = user ? -EEXIST : 0;
+		if (user) {
+			err = -EEXIST;
+			break;
+		}
 		len = min_t(size_t, len, KPOOL_NAME_MAX - sprintf(suffix, ".%u", number++));
 		strscpy_pad(own + len, suffix, KPOOL_NAME_MAX + 1 - len);
 	}
@@ -103,7 +106,7 @@ void kpool_make_live(struct kpool *pool)
 }
 
 /* It is shown before it starts, so that a start that hangs can be looked into. */
-static int kpool_publish(struct kpool *pool, bool show)
+static int kpool_bring_up(struct kpool *pool, bool show)
 {
 	int err = kpool_reserve_name(pool);
 
@@ -131,7 +134,7 @@ struct kpool *kpool_register(const struct kpool_config *config, const char *name
 		return pool;
 	pool->entry.module = module;
 	if (kpool_set_name(pool, name) || (owner == KPOOL_OWNER_DRIVER && *name))
-		err = kpool_publish(pool, module != THIS_MODULE);
+		err = kpool_bring_up(pool, module != THIS_MODULE);
 	else
 		*why = "name must be 1 to 63 of A-Za-z0-9_.:@+- and start with a letter or digit";
 	if (!err)

@@ -52,7 +52,7 @@ static unsigned int kpool_distance(const struct kpool_shard *a, const struct kpo
 }
 
 /* How many of the pool's threads want that CPU already. */
-static unsigned int kpool_crowd(const struct kpool_shard *shard)
+static unsigned int kpool_contenders(const struct kpool_shard *shard)
 {
 	return READ_ONCE(shard->idle.residents) - READ_ONCE(shard->idle.sleeping) +
 	       READ_ONCE(shard->idle.stuck) * KPOOL_MAX_WORKERS;
@@ -76,7 +76,7 @@ static struct kpool_shard *kpool_find_thief(struct kpool_shard *victim)
 		shard = victim->base->shards[cpu];
 		if (shard == victim || !READ_ONCE(shard->idle.sleeping))
 			continue;
-		cost = kpool_crowd(shard);
+		cost = kpool_contenders(shard);
 		if (!needed && (cost || (kpool_shard_tasks_are_short(victim) && kpool_was_busy(shard))))
 			continue;
 		cost = min(cost, 2U * KPOOL_MAX_WORKERS) * KPOOL_DISTANCE_BUSY +

@@ -69,7 +69,7 @@ void kpool_totals_add(struct kpool_tenant *tenant)
 {
 	lockdep_assert_held(&kpool_tenants_mutex);
 	list_add_tail(&tenant->node, &kpool_tenants);
-	WRITE_ONCE(kpool_nr_tenants, kpool_nr_tenants + 1);
+	kpool_nr_tenants++;
 }
 
 void kpool_totals_remove(struct kpool_tenant *tenant)
@@ -78,7 +78,7 @@ void kpool_totals_remove(struct kpool_tenant *tenant)
 	kpool_add_stats_of(&kpool_past, tenant->pool);
 	kpool_add_times_of(&kpool_past_wait, &kpool_past_run, tenant->pool);
 	list_del(&tenant->node);
-	WRITE_ONCE(kpool_nr_tenants, kpool_nr_tenants - 1);
+	kpool_nr_tenants--;
 }
 
 void __kpool_delegate(struct work_struct *work)
