@@ -111,6 +111,11 @@ struct kpool_req {
 	u8 payload[] __aligned(8);	/* output, then input */
 };
 
+static inline struct kpool_req *kpool_req_of(struct kpool_task *task)
+{
+	return container_of(task, struct kpool_req, base.task);
+}
+
 /* A request that fits in this much is allocated at this size, and used again. */
 #define KPOOL_SPARE_SIZE	512
 #define KPOOL_MAX_SPARES	256

@@ -10,7 +10,7 @@
 
 int kpool_req_run(struct kpool_task *task)
 {
-	struct kpool_req *req = container_of(task, struct kpool_req, base.task);
+	struct kpool_req *req = kpool_req_of(task);
 	const struct kpool_identity *submitter = &req->submitter->id;
 	const struct kpool_op *op = req->entry->op;
 	unsigned int limit_ms = min_not_zero(req->time_limit_ms, kpool_time_limit(req->job.pool));
@@ -146,5 +146,5 @@ void kpool_req_withdraw(struct kpool_req *req)
 
 void kpool_req_done(struct kpool_task *task, int result)
 {
-	kpool_req_complete(container_of(task, struct kpool_req, base.task), result);
+	kpool_req_complete(kpool_req_of(task), result);
 }

@@ -186,7 +186,7 @@ static __always_inline int kpool_job_prepare(struct kpool_req *req, int fd)
 		if (job->file->f_op == req->client->fops)
 			return -EOPNOTSUPP;
 	}
-	return op->prepare ? op->prepare(job) : 0;
+	return op->prepare ? min(op->prepare(job), 0) : 0;
 }
 
 /* Whether its requests can be prepared, and that undone, with no delay and no trace. */
@@ -297,11 +297,6 @@ free:
 	return err;
 }
 
-static struct kpool_req *kpool_req_of(struct kpool_task *task)
-{
-	return container_of(task, struct kpool_req, base.task);
-}
-
 /* Prepare the first of @requests, as far as they are small and plain. Returns how many. */
 static u32 kpool_prepare_plain(struct kpool_batch *batch, const struct kpool_request *requests,
 			       u32 count, struct kpool_task **tasks)
@@ -311,7 +306,7 @@ static u32 kpool_prepare_plain(struct kpool_batch *batch, const struct kpool_req
 	for (i = 0; i < count; i++) {
 		struct kpool_req *req;
 
-		if ((requests[i].input_len | requests[i].output_max) >= KPOOL_LARGE_OUTPUT)
+		if (max(requests[i].input_len, requests[i].output_max) >= KPOOL_LARGE_OUTPUT)
 			break;
 		req = kpool_req_create(batch, &requests[i], false);
 		if (IS_ERR(req))
@@ -402,10 +397,9 @@ int kpool_submit_batch(struct kpool_client *client, struct kpool_execute *args, 
 	struct kpool_batch batch = {
 		.client = client,
 		.pool = client->pool,
-		.mode = {
-			KPOOL_FULL_POLICY, may_wait ? TASK_INTERRUPTIBLE : TASK_RUNNING,
-			MAX_SCHEDULE_TIMEOUT
-		},
+		.mode.when_full = KPOOL_FULL_POLICY,
+		.mode.state = may_wait ? TASK_INTERRUPTIBLE : TASK_RUNNING,
+		.mode.timeout = MAX_SCHEDULE_TIMEOUT,
 		.may_wait = may_wait,
 		.caller.thread = current,
 	};

@@ -23,7 +23,8 @@ static int count_prepare(struct kpool_job *job)
 {
 	job->data = job;
 	atomic_inc(&live_jobs);
-	return 0;
+	/* Only a negative result refuses. */
+	return job->input_len;
 }
 
 static void count_release(struct kpool_job *job)
