@@ -197,6 +197,8 @@ int kpool_collect_batch(struct kpool_client *client, struct kpool_execute *args,
 		err = kpool_deliver(args, &taken);
 		kpool_settle_taken(client, &taken, args->collected);
 	}
+	if (err)
+		return err;
 	/* What it waited for may have come just after the signal or the timeout. */
-	return err ?: args->collected < least ? wait_err : 0;
+	return args->collected < least ? wait_err : 0;
 }

@@ -34,7 +34,7 @@ static void kpool_export_config(const struct kpool_config *config, void *data)
 		switch (row->unit) {
 		case KPOOL_UNIT_GROUP:
 			limits->has_group = !!config->attach_group;
-			limits->group = config->attach_group - limits->has_group;
+			limits->group = config->attach_group ? config->attach_group - 1 : 0;
 			break;
 		case KPOOL_UNIT_CPUS:
 			kpool_export_cpus(limits, config->cpumask ?: cpu_none_mask);
@@ -76,8 +76,10 @@ static bool kpool_import_setting(const struct kpool_setup *args, const struct kp
 
 	switch (row->unit) {
 	case KPOOL_UNIT_GROUP:
-		config->attach_group = limits->group + limits->has_group;
-		return limits->has_group ? limits->has_group == 1 && config->attach_group : !limits->group;
+		config->attach_group = limits->has_group ? limits->group + 1 : 0;
+		if (!limits->has_group)
+			return !limits->group;
+		return limits->has_group == 1 && limits->group != U32_MAX;
 	case KPOOL_UNIT_CPUS:
 		return kpool_import_cpus(limits, config, cpus);
 	case KPOOL_UNIT_PATH:

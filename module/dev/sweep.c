@@ -2,7 +2,6 @@
 /* Cancelling requests: by cookie, or those of a file, an operation or a pool. */
 
 #include <linux/fs.h>
-#include <linux/sched/signal.h>
 
 #include "client.h"
 #include "dev.h"

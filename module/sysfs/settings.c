@@ -20,7 +20,7 @@ static const char *const kpool_policy_names[] = {
 
 static int kpool_parse_policy(const char *text, unsigned int *value)
 {
-	char name[sizeof("discard_oldest\n")];
+	char name[sizeof("discard_oldest")];
 	int policy;
 
 	if (strlen(text) >= sizeof(name))
@@ -28,8 +28,10 @@ static int kpool_parse_policy(const char *text, unsigned int *value)
 	string_lower(name, text);
 	strreplace(name, '-', '_');
 	policy = sysfs_match_string(kpool_policy_names, name);
+	if (policy < 0)
+		return policy;
 	*value = policy;
-	return min(policy, 0);
+	return 0;
 }
 
 /* A whole number of milliseconds, written as 500, 500ms, 1.5s, 2m or 1h. */
@@ -68,7 +70,10 @@ static int kpool_parse_group(const char *text, unsigned int *value)
 	*value = 0;
 	if (!strcmp(text, "none"))
 		return 0;
-	return kstrtouint(text, 10, value) || !++*value ? -EINVAL : 0;
+	if (kstrtouint(text, 10, value) || *value == UINT_MAX)
+		return -EINVAL;
+	*value += 1;		/* as 0 is none */
+	return 0;
 }
 
 /* The table's range applies here even to a driver's pool: KPOOL_UNBOUNDED is not an operator's. */
