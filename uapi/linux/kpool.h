@@ -511,7 +511,7 @@ struct kpool_origin_entry {
  * @nr_entries: out: how many were written
  * @nr_workers: out: how many workers there are
  * @origins: address of an array of &struct kpool_origin_entry, parallel to @entries
- * @origin_size: sizeof(struct kpool_origin_entry), or 0 to do without
+ * @origin_size: sizeof(struct kpool_origin_entry); to do without, this and @origins are 0
  * @reserved: 0
  *
  * Needs CAP_SYS_ADMIN (else EPERM).
