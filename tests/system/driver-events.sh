@@ -82,12 +82,21 @@ look_interrupt_and_replug() {
 	is "$(values driver completed)" 0
 }
 
+# PREEMPT_RT does RCU's work and timers in these threads. No CPU can go while they starve.
+run_cpu1_helpers_at() {
+	grep -slxE '(rcuc|ktimers)/1' /proc/[0-9]*/comm | while IFS=/ read -r _ _ pid _; do
+		/usr/bin/chrt -f -p "$1" "$pid"
+	done
+}
+
 with_cpu1_taken() {
 	worker=$(worker_in sleep_until_interrupted)
+	run_cpu1_helpers_at 51
 	taskset 2 /usr/bin/chrt -f 50 sh -c ': >spinning; while [ -e spinning ]; do :; done' &
 	eventually [ -e spinning ]
 	(look_interrupt_and_replug "$worker")
 	rm spinning
+	run_cpu1_helpers_at 1
 	eventually has driver completed 2
 }
 
