@@ -96,9 +96,27 @@ static void kpool_set_priority(const struct kpool_attr *attr, struct task_struct
 	sched_setattr_nocheck(thread, &sched);
 }
 
-/* Fails only if the last CPU has just gone, and hotplug then comes by with another mask. */
+/*
+ * To move a kernel thread, the scheduler may pick a CPU that is going. It then leaves the thread
+ * outside its mask, of which PREEMPT_RT warns. So go by way of one that stays. If there is none,
+ * hotplug comes by with another mask. A worker must not wait for hotplug, which may wait for it.
+ */
 static void kpool_set_cpus(const struct kpool_attr *attr, struct task_struct *thread)
 {
+	bool going = false, inside = false;
+	int cpu, staying = -1;
+
+	for_each_online_cpu(cpu) {
+		if (!kpool_hint(cpumask_test_cpu(cpu, attr->cpus)))
+			continue;
+		inside |= cpu == task_cpu(thread);
+		if (cpu_dying(cpu))
+			going = true;
+		else
+			staying = cpu;
+	}
+	if (going && !inside && (staying < 0 || set_cpus_allowed_ptr(thread, cpumask_of(staying))))
+		return;
 	set_cpus_allowed_ptr(thread, attr->cpus);
 }
 

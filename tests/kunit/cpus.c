@@ -102,6 +102,51 @@ static void the_mask_survives_hotplug(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cpus_of(late), BIT(2));
 	KUNIT_EXPECT_EQ(test, cpus_of(paired), BIT(1) | BIT(2));
 }
+
+static struct {
+	struct probe *probe;
+	const struct cpumask *pair;
+	unsigned int arrivals;
+	bool stop;
+} mover;
+
+static int stay_awake(struct probe *probe)
+{
+	while (!READ_ONCE(mover.stop) && !test_is_over(probe->test))
+		cond_resched();
+	return 0;
+}
+
+/* The scheduler takes CPUs in turn, so after 1 it picks 2. */
+static int move_to_and_fro(unsigned int cpu)
+{
+	struct probe *probe = mover.probe;
+	int i;
+
+	for (i = 0; i < 4; i++) {
+		RETUNE(probe->pool, KPOOL_SET_CPUMASK, .cpumask = cpumask_of(1));
+		RETUNE(probe->pool, KPOOL_SET_CPUMASK, .cpumask = mover.pair);
+		mover.arrivals += task_cpu(probe->thread) == 0;
+	}
+	return 0;
+}
+
+static void a_worker_moves_although_a_cpu_of_its_new_mask_is_going(struct kunit *test)
+{
+	int state;
+
+	mover = (typeof(mover)){ .pair = mask_of(test, BIT(0) | BIT(2)) };
+	mover.probe = acting(test, POOL(test, 1, 1, 0), stay_awake, NULL);
+	start(mover.probe);
+	AWAIT(test, mover.probe->runs);
+	KUNIT_ASSERT_EQ(test, kunit_add_action(test, bring_back_cpu2, NULL), 0);
+	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpool:test", NULL, move_to_and_fro);
+	KUNIT_ASSERT_GT(test, state, 0);
+	KUNIT_EXPECT_EQ(test, remove_cpu(2), 0);
+	cpuhp_remove_state_nocalls(state);
+	WRITE_ONCE(mover.stop, true);
+	KUNIT_EXPECT_EQ(test, mover.arrivals, 4);
+}
 #endif
 
 static void failure14_idle_workers_add_no_load_and_never_wake(struct kunit *test)
@@ -180,6 +225,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(isolated_cpus_are_used_only_when_no_other_is_named),
 #ifdef CONFIG_HOTPLUG_CPU
 	KUNIT_CASE(the_mask_survives_hotplug),
+	KUNIT_CASE(a_worker_moves_although_a_cpu_of_its_new_mask_is_going),
 #endif
 	KUNIT_CASE(failure14_idle_workers_add_no_load_and_never_wake),
 	KUNIT_CASE(failure14_a_cpu_bound_backlog_lets_others_run),

@@ -5,6 +5,7 @@
  */
 
 #include <linux/completion.h>
+#include <linux/cpu.h>
 #include <linux/delay.h>
 
 #include "torture.h"
@@ -216,8 +217,10 @@ void sprinter_step(struct actor *sprinter)
 	if (one_in(rng, 4))
 		retune_track(track, rng);
 	lap->pool = track->pool;
-	/* It stays where it is if that CPU is offline. */
+	/* It stays where it is if that CPU is offline. One that is going would draw a warning. */
+	cpus_read_lock();
 	set_cpus_allowed_ptr(current, singles ? cpumask_of(sprinter->index % nr_cpu_ids) : cpu_possible_mask);
+	cpus_read_unlock();
 	while (time_before(jiffies, end)) {
 		run_lap(lap, track, singles ? 1 : 1 + below(rng, one_in(rng, 2) ? 4 : SPRINT_DARTS), rng);
 		cond_resched();

@@ -69,7 +69,7 @@ def accelerator(kernel: Kernel, options: Options) -> list[str]:
 
 def kernel_arguments(kernel: Kernel, options: Options) -> list[str]:
     arguments = ["console=ttyS0", "quiet", "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
-                 "panic=-1", "oops=panic", "sysctl.kernel.hung_task_panic=1"]
+                 "no_console_suspend", "panic=-1", "oops=panic", "sysctl.kernel.hung_task_panic=1"]
     # A data race harms no later report, so one run may as well show them all.
     if kernel.flavour != "kcsan":
         arguments.append("panic_on_warn=1")
