@@ -99,15 +99,16 @@ static void kpool_set_priority(const struct kpool_attr *attr, struct task_struct
 /*
  * To move a kernel thread, the scheduler may pick a CPU that is going. It then leaves the thread
  * outside its mask, of which PREEMPT_RT warns. So go by way of one that stays. If there is none,
- * hotplug comes by with another mask. A worker must not wait for hotplug, which may wait for it.
+ * hotplug brings another mask, or the worker tries again before its next task. A CPU may yet begin
+ * to go meanwhile: a worker must not take the hotplug lock, whose writer may be waiting for it.
  */
 static void kpool_set_cpus(const struct kpool_attr *attr, struct task_struct *thread)
 {
 	bool going = false, inside = false;
 	int cpu, staying = -1;
 
-	for_each_online_cpu(cpu) {
-		if (!kpool_hint(cpumask_test_cpu(cpu, attr->cpus)))
+	for_each_possible_cpu(cpu) {
+		if (!cpu_online(cpu) || !kpool_hint(cpumask_test_cpu(cpu, attr->cpus)))
 			continue;
 		inside |= cpu == task_cpu(thread);
 		if (cpu_dying(cpu))
@@ -184,8 +185,15 @@ void kpool_attr_begin(struct kpool_attrs *attrs, struct kpool_attr *attr)
 	spin_lock(&attrs->lock);
 	attr->retuned = 0;
 	spin_unlock(&attrs->lock);
-	if (kpool_attr_differs(attr, current))
-		kpool_attr_apply(attrs, attr, current, KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+	if (!kpool_attr_differs(attr, current))
+		return;
+	kpool_attr_apply(attrs, attr, current, KPOOL_SET_PRIORITY | KPOOL_SET_CPUMASK);
+
+	/* One that hotplug has kept it from leaving must not pass for the hook's choice. */
+	spin_lock(&attrs->lock);
+	if (!kpool_hint(kpool_same_cpus(attr->cpus, &current->cpus_mask)))
+		attr->retuned |= KPOOL_SET_CPUMASK;
+	spin_unlock(&attrs->lock);
 }
 
 /* It is to stay as worker_start has left it, but for a retune, which may still be on its way. */

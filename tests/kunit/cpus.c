@@ -131,21 +131,56 @@ static int move_to_and_fro(unsigned int cpu)
 	return 0;
 }
 
+/* Take CPU 2 offline, and call @meanwhile before kpool hears of it. */
+static int remove_cpu2_by_way_of(struct kunit *test, int (*meanwhile)(unsigned int cpu))
+{
+	int state, err;
+
+	KUNIT_ASSERT_EQ(test, kunit_add_action(test, bring_back_cpu2, NULL), 0);
+	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpool:test", NULL, meanwhile);
+	KUNIT_ASSERT_GT(test, state, 0);
+	err = remove_cpu(2);
+	cpuhp_remove_state_nocalls(state);
+	return err;
+}
+
 static void a_worker_moves_although_a_cpu_of_its_new_mask_is_going(struct kunit *test)
 {
-	int state;
-
 	mover = (typeof(mover)){ .pair = mask_of(test, BIT(0) | BIT(2)) };
 	mover.probe = acting(test, POOL(test, 1, 1, 0), stay_awake, NULL);
 	start(mover.probe);
 	AWAIT(test, mover.probe->runs);
-	KUNIT_ASSERT_EQ(test, kunit_add_action(test, bring_back_cpu2, NULL), 0);
-	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpool:test", NULL, move_to_and_fro);
-	KUNIT_ASSERT_GT(test, state, 0);
-	KUNIT_EXPECT_EQ(test, remove_cpu(2), 0);
-	cpuhp_remove_state_nocalls(state);
+	KUNIT_EXPECT_EQ(test, remove_cpu2_by_way_of(test, move_to_and_fro), 0);
 	WRITE_ONCE(mover.stop, true);
 	KUNIT_EXPECT_EQ(test, mover.arrivals, 4);
+}
+
+static DECLARE_COMPLETION(newcomer_started);
+static struct kpool *newcomer_pool;
+
+static int note_start(struct kpool *pool, void **private)
+{
+	complete(&newcomer_started);
+	return 0;
+}
+
+static int start_worker_and_refuse(unsigned int cpu)
+{
+	kpool_prestart(newcomer_pool, 1);
+	wait_for_completion(&newcomer_started);
+	return -EBUSY;
+}
+
+static void a_worker_that_starts_during_a_failed_hotplug_gets_its_mask(struct kunit *test)
+{
+	static const struct kpool_hooks hooks = { .worker_start = note_start };
+	struct probe *probe;
+
+	newcomer_pool = POOL(test, 1, 1, 0, .hooks = &hooks, .cpumask = mask_of(test, BIT(2)));
+	KUNIT_ASSERT_EQ(test, remove_cpu2_by_way_of(test, start_worker_and_refuse), -EBUSY);
+	probe = acting(test, newcomer_pool, which_cpu, NULL);
+	KUNIT_EXPECT_EQ(test, outcome_of(probe), 2);
+	KUNIT_EXPECT_EQ(test, cpus_of(probe), BIT(2));
 }
 #endif
 
@@ -226,6 +261,7 @@ static struct kunit_case cases[] = {
 #ifdef CONFIG_HOTPLUG_CPU
 	KUNIT_CASE(the_mask_survives_hotplug),
 	KUNIT_CASE(a_worker_moves_although_a_cpu_of_its_new_mask_is_going),
+	KUNIT_CASE(a_worker_that_starts_during_a_failed_hotplug_gets_its_mask),
 #endif
 	KUNIT_CASE(failure14_idle_workers_add_no_load_and_never_wake),
 	KUNIT_CASE(failure14_a_cpu_bound_backlog_lets_others_run),
