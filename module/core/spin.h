@@ -37,7 +37,7 @@ static inline bool kpool_cpu_is_spare(void)
 /* At real-time priority, spinning would keep everything else off the CPU. */
 static inline bool kpool_may_spin(void)
 {
-	return current->prio >= MAX_RT_PRIO;
+	return READ_ONCE(current->prio) >= MAX_RT_PRIO;
 }
 
 static inline void kpool_spin_miss(struct kpool_spin *spin, u32 now)

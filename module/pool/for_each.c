@@ -61,8 +61,8 @@ static int kpool_next_cpu(struct kpool *pool)
 {
 	int cpu, here = raw_smp_processor_id();
 
-	for_each_cpu_wrap(cpu, cpu_online_mask, here)
-		if (cpu != here && kpool_cpu_usable(&kpool_base(pool)->attrs, cpu))
+	for_each_cpu_wrap(cpu, cpu_possible_mask, here)
+		if (cpu != here && cpu_online(cpu) && kpool_cpu_usable(&kpool_base(pool)->attrs, cpu))
 			return cpu;
 	return here;
 }

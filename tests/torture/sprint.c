@@ -52,7 +52,7 @@ static int dart_run(struct kpool_task *task)
 	struct lap *lap = dart->lap;
 
 	check(!dart->inside && dart->runs == dart->dones, "a task overlapped itself");
-	check(current->policy != SCHED_BATCH, "a task ran with the policy of a polite sleep");
+	check(READ_ONCE(current->policy) != SCHED_BATCH, "a task ran with the policy of a polite sleep");
 	dart->inside = true;
 	if (lap->flags & KPOOL_GROUP_SERIAL)
 		take_turn(dart);
