@@ -49,6 +49,7 @@ void kpool_recount(struct kpool *pool, struct kpool_shard *shard, const struct k
 	KPOOL_RECOUNT(outcomes.caller_ran);
 #undef KPOOL_RECOUNT
 	share->tasks += now.runnable + now.running - before->runnable - before->running;
+	share->running += now.running - before->running;
 	share->held += now.held - before->held;
 	share->outstanding += now.outstanding - before->outstanding;
 	share->usual = max(share->usual, share->tasks);

@@ -104,7 +104,9 @@ static bool kpool_drop_makes_no_room(struct kpool_task *task)
 /* The first that is in the queue proper. Those before it have a slot, and only lack a thread. */
 static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard)
 {
-	unsigned int running = max(shard->running, pool->load.running);
+	/* Tasks go on beginning after the load is added up. */
+	unsigned int counted = kpool_part(shard)->share.running;
+	unsigned int running = pool->load.running - counted + max(shard->running, counted);
 	struct kpool_task *task;
 
 	task = kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));

@@ -33,7 +33,7 @@ struct kpool_load {
 
 /* credit.c: one shard's part in that. */
 struct kpool_share {
-	unsigned int tasks, held, outstanding;
+	unsigned int tasks, running, held, outstanding;
 	unsigned int usual;		/* the most tasks that it has had lately */
 };
 

@@ -90,10 +90,47 @@ static void a_worker_is_woken(struct kunit *test)
 	destroy_pool(test, pool);
 }
 
+static DECLARE_COMPLETION(at_gate);
+static DECLARE_COMPLETION(gate);
+
+static int wait_at_gate(struct kpool_task *task)
+{
+	complete(&at_gate);
+	wait_for_completion(&gate);
+	return 0;
+}
+
+/* The discard comes as a worker begins the task before its victim. Another queue has one running. */
+static void a_local_pool_discards_as_a_task_begins(struct kunit *test)
+{
+	struct kpool *pool = POOL(test, 2, 2, 1, .flags = KPOOL_LOCAL, .policy = KPOOL_DISCARD_OLDEST);
+	int far = cpumask_last(cpu_online_mask), rounds = 0, refused = 0, i;
+	struct kpool_task tasks[4];
+
+	stay_on_cpu(test, cpumask_first(cpu_online_mask));
+	for (i = 0; i < ARRAY_SIZE(tasks); i++)
+		kpool_task_init(&tasks[i], wait_at_gate, NULL);
+	for_a_while() {
+		reinit_completion(&at_gate);
+		reinit_completion(&gate);
+		refused += !!kpool_execute(pool, &tasks[0]);
+		wait_for_completion_timeout(&at_gate, GUARD);
+		refused += !!kpool_execute_on(pool, far, &tasks[1]);
+		refused += !!kpool_execute_on(pool, far, &tasks[2]);
+		ndelay(rounds++ % 128 * 20);
+		refused += !!kpool_execute(pool, &tasks[3]);
+		complete_all(&gate);
+		kpool_flush(pool);
+	}
+	KUNIT_EXPECT_EQ(test, refused, 0);
+	KUNIT_EXPECT_EQ(test, stats(pool)->discarded, rounds);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_task_passes_between_two_pools),
 	KUNIT_CASE(a_waiter_is_woken),
 	KUNIT_CASE(a_worker_is_woken),
+	KUNIT_CASE(a_local_pool_discards_as_a_task_begins),
 	{}
 };
 
