@@ -167,8 +167,7 @@ static int note_start(struct kpool *pool, void **private)
 static int start_worker_and_refuse(unsigned int cpu)
 {
 	kpool_prestart(newcomer_pool, 1);
-	wait_for_completion(&newcomer_started);
-	return -EBUSY;
+	return wait_for_completion_timeout(&newcomer_started, GUARD) ? -EBUSY : -ETIME;
 }
 
 static void a_worker_that_starts_during_a_failed_hotplug_gets_its_mask(struct kunit *test)
@@ -178,6 +177,7 @@ static void a_worker_that_starts_during_a_failed_hotplug_gets_its_mask(struct ku
 
 	newcomer_pool = POOL(test, 1, 1, 0, .hooks = &hooks, .cpumask = mask_of(test, BIT(2)));
 	KUNIT_ASSERT_EQ(test, remove_cpu2_by_way_of(test, start_worker_and_refuse), -EBUSY);
+	AWAIT(test, idle_threads(newcomer_pool) == 1);
 	probe = acting(test, newcomer_pool, which_cpu, NULL);
 	KUNIT_EXPECT_EQ(test, outcome_of(probe), 2);
 	KUNIT_EXPECT_EQ(test, cpus_of(probe), BIT(2));
