@@ -101,15 +101,15 @@ static bool kpool_drop_makes_no_room(struct kpool_task *task)
 	       !list_is_first(&task->member.link, &task->member.group->members);
 }
 
-/* The first that is in the queue proper. Those before it have a slot, and only lack a thread. */
-static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard)
+/* The first of the queue proper, after @spared. Those before it have a slot, and only lack a thread. */
+static struct kpool_task *kpool_victim_in(struct kpool *pool, struct kpool_shard *shard, unsigned int spared)
 {
 	/* Tasks go on beginning after the load is added up. */
 	unsigned int counted = kpool_part(shard)->share.running;
 	unsigned int running = pool->load.running - counted + max(shard->running, counted);
 	struct kpool_task *task;
 
-	task = kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running));
+	task = kpool_queue_victim(&shard->queue, pool->slots.size - min(pool->slots.size, running) + spared);
 	return task && !kpool_drop_makes_no_room(task) ? task : NULL;
 }
 
@@ -124,7 +124,7 @@ static struct kpool_shard *kpool_find_oldest(struct kpool *pool)
 		s64 rank;
 
 		kpool_shard_lock(shard);
-		task = kpool_victim_in(pool, shard);
+		task = kpool_victim_in(pool, shard, 0);
 		rank = task ? ((s64)kpool_level_of(task) << 32) + ((u32)jiffies - task->accepted) : S64_MIN;
 		kpool_shard_unlock(shard);
 		if (rank > worst) {
@@ -159,6 +159,17 @@ static bool kpool_is_overfull(struct kpool *pool, struct kpool_shard *shard)
 	return tasks - min(tasks, pool->slots.size) + held > pool->config.queue_capacity;
 }
 
+/*
+ * After kpool_overfill(). There is none if the queue has moved on: that makes the room, now or with
+ * a done. The new task may have taken the slot of one that cannot go, which then hides the oldest.
+ */
+static struct kpool_task *kpool_final_victim(struct kpool *pool, struct kpool_shard *shard)
+{
+	if (!kpool_is_overfull(pool, shard))
+		return NULL;
+	return kpool_victim_in(pool, shard, 0) ?: kpool_victim_in(pool, shard, 1);
+}
+
 static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool oldest)
 	__releases(&pool->lock)
 {
@@ -180,8 +191,7 @@ static int kpool_discard(struct kpool *pool, struct kpool_submit *submit, bool o
 	if (shard) {
 		err = kpool_overfill(pool, submit);
 		kpool_shard_lock(shard);
-		/* There is none if the queue has moved on. That makes the room, now or with a done. */
-		victim = err || !kpool_is_overfull(pool, shard) ? NULL : kpool_victim_in(pool, shard);
+		victim = err ? NULL : kpool_final_victim(pool, shard);
 		if (victim)
 			kpool_shard_unlink(shard, victim);
 	} else {

@@ -297,6 +297,28 @@ static void an_in_order_task_is_pushed_out_only_if_that_makes_room(struct kunit 
 	expect_done_order(team, "0123");
 }
 
+/* The group's second task has the slot of a worker that is in a done, until the new one passes it. */
+static void a_task_that_passes_an_in_order_one_still_pushes_out_the_oldest(struct kunit *test)
+{
+	struct kpool *pool = FIFO_POOL(test, 2, 2, 1, .policy = KPOOL_DISCARD_OLDEST);
+	struct team *team = new_team(test, pool, KPOOL_GROUP_IN_ORDER);
+	struct probe *in_done = new_probe(test, pool), *urgent = new_probe(test, pool), *oldest;
+
+	KUNIT_ASSERT_EQ(test, do_join(team->members[0]), 0);
+	AWAIT(test, team->members[0]->runs);
+	in_done->held_in_done = true;
+	start(in_done);
+	AWAIT(test, in_done->dones);
+	KUNIT_ASSERT_EQ(test, do_join(team->members[1]), 0);
+	oldest = submitted(test, pool);
+	kpool_task_set_priority(&urgent->task, KPOOL_PRIORITY_HIGH);
+	start(urgent);
+	EXPECT_DROPPED(oldest, -ENOBUFS);
+	EXPECT_COUNTS(test, pool, 2, 2, 1);
+	finish(in_done);
+	KUNIT_EXPECT_EQ(test, settle(team), 0);
+}
+
 static void a_task_that_has_run_keeps_its_result_through_a_stop(struct kunit *test)
 {
 	struct team *team = overtaken_team(test);
@@ -442,6 +464,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_task_that_waits_for_its_done_takes_room),
 	KUNIT_CASE(no_policy_lets_dones_wait_beyond_the_bounds),
 	KUNIT_CASE(an_in_order_task_is_pushed_out_only_if_that_makes_room),
+	KUNIT_CASE(a_task_that_passes_an_in_order_one_still_pushes_out_the_oldest),
 	KUNIT_CASE(a_task_that_has_run_keeps_its_result_through_a_stop),
 	KUNIT_CASE(the_task_that_other_dones_wait_for_cannot_be_taken_back),
 	KUNIT_CASE(an_in_order_task_may_join_again_from_its_done),
