@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loads that submit run->ms jobs, once each and a millisecond apart. */
+/* Loads that submit run->ms jobs, once each and about a millisecond apart. */
 #include <linux/hrtimer.h>
 #include <linux/sched/clock.h>
 #include <linux/sort.h>
@@ -79,6 +79,12 @@ int bench_wake_completion(struct bench_run *run)
 	return bench_wakes(run, &done);
 }
 
+/*
+ * Not quite a millisecond, so that a timer passes evenly through the phases of the host's tick.
+ * Arming it takes microseconds less whenever that tick is due first.
+ */
+#define BENCH_PERIOD_NS	(NSEC_PER_MSEC * 64 / 65)
+
 static struct bench_ticker {
 	struct hrtimer timer;
 	struct bench_run *run;
@@ -104,7 +110,7 @@ static enum hrtimer_restart bench_tick(struct hrtimer *timer)
 		complete(&ticker->ended);
 		return HRTIMER_NORESTART;
 	}
-	hrtimer_forward_now(timer, NSEC_PER_MSEC);
+	hrtimer_forward_now(timer, BENCH_PERIOD_NS);
 	return HRTIMER_RESTART;
 }
 
@@ -115,7 +121,7 @@ static int bench_submit_from_timer(struct bench_run *run)
 	*ticker = (struct bench_ticker){ .run = run };
 	init_completion(&ticker->ended);
 	hrtimer_setup(&ticker->timer, bench_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
-	hrtimer_start(&ticker->timer, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED);
+	hrtimer_start(&ticker->timer, BENCH_PERIOD_NS, HRTIMER_MODE_REL_PINNED);
 	wait_for_completion(&ticker->ended);
 	hrtimer_cancel(&ticker->timer);
 	bench_flush(run->executor);
@@ -127,6 +133,9 @@ int bench_tail(struct bench_run *run)
 	return bench_make_jobs(run, run->ms, bench_latency_body) ?:
 	       bench_submit_from_timer(run) ?: bench_report_delay(run, 99, 99);
 }
+
+/* Twice the longest that any executor polls. Beyond it, the host has taken the CPU away. */
+#define BENCH_LONGEST_AWAKE_NS	(100 * NSEC_PER_USEC)
 
 /*
  * A second timer fires between the submits, and does nothing. Its cost is the unit of the
@@ -147,8 +156,8 @@ static void bench_note_idle(void *data, unsigned int state, unsigned int cpu)
 	u64 now = local_clock(), *since = this_cpu_ptr(&bench_awake_since);
 
 	if (state != PWR_EVENT_EXIT && *since)
-		atomic64_add(now - *since, this_cpu_read(bench_fired) == BENCH_BARE ?
-					   &bench_meter.bare_ns : &bench_meter.other_ns);
+		atomic64_add(min_t(u64, now - *since, BENCH_LONGEST_AWAKE_NS),
+			     this_cpu_read(bench_fired) == BENCH_BARE ? &bench_meter.bare_ns : &bench_meter.other_ns);
 	this_cpu_write(bench_fired, 0);
 	*since = state == PWR_EVENT_EXIT ? now : 0;
 }
@@ -165,7 +174,7 @@ static enum hrtimer_restart bench_bare_tick(struct hrtimer *timer)
 	}
 	meter->bare = atomic64_read(&meter->bare_ns);
 	meter->other = atomic64_read(&meter->other_ns);
-	hrtimer_forward_now(timer, NSEC_PER_MSEC);
+	hrtimer_forward_now(timer, BENCH_PERIOD_NS);
 	return meter->ticks < meter->ms ? HRTIMER_RESTART : HRTIMER_NORESTART;
 }
 
@@ -186,7 +195,7 @@ int bench_trickle(struct bench_run *run)
 	if (err)
 		return err;
 
-	hrtimer_start(&meter->timer, NSEC_PER_MSEC / 2, HRTIMER_MODE_REL_PINNED);
+	hrtimer_start(&meter->timer, BENCH_PERIOD_NS / 2, HRTIMER_MODE_REL_PINNED);
 	err = bench_submit_from_timer(run);
 	hrtimer_cancel(&meter->timer);
 	err = err ?: meter->bare ? 0 : -EBUSY;

@@ -176,7 +176,7 @@ EVERYDAY = [
         floors(1)),
     Row("trickle", "CPU time at 1,000 tasks a second, in % of the timer's",
         in_kernel(POOLS | QUEUES, "trickle", ms=1280),
-        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], unit="percent", rounds_factor=2),
+        [Floor(PLAIN, 1 / 1.1, UNBOUND), Floor(LOCAL, 1 / 1.1, WORKQUEUE)], unit="percent", rounds_factor=4),
 ]
 
 SERIAL_QUEUES = POOLS | {ORDERED: ["unbound"]}
