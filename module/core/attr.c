@@ -111,10 +111,10 @@ static void kpool_set_cpus(const struct kpool_attr *attr, struct task_struct *th
 		if (!cpu_online(cpu) || !kpool_hint(cpumask_test_cpu(cpu, attr->cpus)))
 			continue;
 		inside |= cpu == task_cpu(thread);
-		if (cpu_dying(cpu))
-			going = true;
-		else
+		if (kpool_cpu_stays(cpu))
 			staying = cpu;
+		else
+			going = true;
 	}
 	if (going && !inside && (staying < 0 || set_cpus_allowed_ptr(thread, cpumask_of(staying))))
 		return;

@@ -17,7 +17,6 @@ void kpool_idle_init(struct kpool_idle *idle)
 void kpool_idle_enter(struct kpool_idle *idle, struct kpool_sleeper *sleeper)
 {
 	sleeper->woken = false;
-	sleeper->handed = false;
 	sleeper->cpu = raw_smp_processor_id();
 	sleeper->sent_to = NULL;
 	sleeper->kept = kpool_idle_many_wakers(idle) && idle->kept && !kpool_idle_kept(idle);
@@ -102,7 +101,7 @@ void kpool_idle_hand_over(struct kpool_idle *idle, struct kpool_sleeper *sleeper
 {
 	kpool_idle_count_waker(idle);
 	kpool_idle_unlist(idle, sleeper);
-	smp_store_release(&sleeper->handed, true);	/* pairs with kpool_get_task() */
+	smp_store_release(&sleeper->handed, true);	/* pairs with kpool_worker_was_handed() */
 }
 
 /* kpool_idle_pick() for another shard, whose @search the sleeper is to end. */

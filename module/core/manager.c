@@ -162,25 +162,6 @@ int kpool_manager_move(struct kpool_manager *manager, struct kpool_anchor **anch
 	return err;
 }
 
-/* How many workers are not asleep in a task, up to @enough. The newest are the likeliest. */
-unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned int enough)
-{
-	struct kpool_worker *worker;
-	unsigned int awake = 0;
-
-	mutex_lock(&manager->mutex);
-	list_for_each_entry_reverse(worker, &manager->workers, node) {
-		/* Between two tasks, one may seem asleep for a moment. */
-		awake += task_is_running(worker->context.run.thread) ||
-			 (READ_ONCE(worker->stage) == KPOOL_WORKER_IDLE &&
-			  !kpool_peek(worker->context.run.task));
-		if (awake == enough)
-			break;
-	}
-	mutex_unlock(&manager->mutex);
-	return awake;
-}
-
 /*
  * Left alone, the scheduler widens the mask of a thread whose last CPU goes, to isolated
  * CPUs too, and never narrows it again.

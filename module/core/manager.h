@@ -30,6 +30,5 @@ int kpool_manager_start(struct kpool_manager *manager);
 void kpool_manager_stop(struct kpool_manager *manager);
 void kpool_manager_apply(struct kpool_manager *manager, unsigned int fields);
 int kpool_manager_move(struct kpool_manager *manager, struct kpool_anchor **anchor);
-unsigned int kpool_manager_count_awake(struct kpool_manager *manager, unsigned int enough);
 
 #endif /* KPOOL_MANAGER_H */

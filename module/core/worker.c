@@ -235,6 +235,16 @@ static bool kpool_worker_attend(struct kpool_worker *worker)
 	return kpool_thread_may_stay(&base->threads, &worker->generation);
 }
 
+/* Whether it wakes to a run that a submitter has begun for it. */
+static bool kpool_worker_was_handed(struct kpool_worker *worker)
+{
+	/* Pairs with kpool_idle_hand_over(). */
+	if (!worker->sleeper.kept || !smp_load_acquire(&worker->sleeper.handed))
+		return false;
+	smp_store_release(&worker->sleeper.handed, false);	/* pairs with kpool_sleeps_in_task() */
+	return true;
+}
+
 /* getTask: begin the next run, or have it handed over. Returns false if the worker is to leave. */
 static bool kpool_get_task(struct kpool_worker *worker)
 	__releases(worker->context.shard)
@@ -269,11 +279,10 @@ static bool kpool_get_task(struct kpool_worker *worker)
 			continue;
 
 		victim = kpool_worker_sleep(worker, &manner);
-		/* Pairs with kpool_idle_hand_over(). */
-		if (worker->sleeper.kept && smp_load_acquire(&worker->sleeper.handed))
+		if (kpool_worker_was_handed(worker))
 			return true;
 		kpool_shard_lock_to_work(worker->home);
-		if (unlikely(worker->sleeper.handed))
+		if (unlikely(kpool_worker_was_handed(worker)))
 			break;
 		kpool_manner_judge(worker->home, &manner);
 		kpool_worker_get_up(worker, victim);

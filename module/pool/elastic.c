@@ -12,36 +12,23 @@
 #define KPOOL_ELASTIC_PAUSE_US	50
 #define KPOOL_ELASTIC_LOOKS	4
 
-/* Without the pool's lock, which would take the shards' credit away. */
-static unsigned int kpool_count_running(struct kpool *pool)
-{
-	struct kpool_shard *shard;
-	unsigned int running = 0;
-
-	kpool_for_each_shard(shard, kpool_base(pool)) {
-		__kpool_shard_lock(shard);
-		running += shard->running;
-		__kpool_shard_unlock(shard);
-	}
-	return running;
-}
-
 /*
- * Add up to @count workers for queued tasks, by a look that began with @running tasks in
- * their run. Returns how many, or -1 if none was waiting for one.
+ * Add up to @count workers for queued tasks. Returns how many, or -1 if none was waiting for one.
+ * Threads come and go during a count, and it ages. So each worker beyond one per CPU needs a
+ * sleeper that was seen, which gives @most.
  */
-static int kpool_elastic_grow(struct kpool *pool, unsigned int count, unsigned int running)
+static int kpool_elastic_grow(struct kpool *pool, unsigned int count, unsigned int most)
 {
 	unsigned int added = 0;
 	bool ready, queued;
 
 	kpool_lock(pool);
-	/* Those that had not begun by that look have yet to show whether they sleep. */
-	ready = kpool_any_ready(pool) || running < kpool_nr_active(pool);
+	/* Those that have not begun have yet to show whether they sleep. */
+	ready = kpool_any_ready(pool);
 	for (;;) {
 		queued = pool->life.state < KPOOL_STOP && kpool_nr_tasks(pool) > pool->slots.size &&
 			 pool->slots.size < pool->config.max_size;
-		if (!queued || ready || added == count)
+		if (!queued || ready || added == count || pool->slots.size >= most)
 			break;
 		kpool_add_worker(pool);
 		added++;
@@ -58,9 +45,9 @@ void kpool_elastic_work(struct work_struct *work)
 
 	while (looks--) {
 		unsigned int cpus = READ_ONCE(kpool_base(pool)->attrs.nr_usable);
-		unsigned int running = kpool_count_running(pool);
-		unsigned int lacking = cpus - kpool_manager_count_awake(&pool->manager, cpus);
-		int added = lacking ? kpool_elastic_grow(pool, lacking, running) : 0;
+		struct kpool_headcount heads = kpool_count_heads(pool, cpus);
+		unsigned int lacking = cpus - heads.awake;
+		int added = lacking ? kpool_elastic_grow(pool, lacking, cpus + heads.asleep) : 0;
 
 		grown |= added > 0;
 		if (added < 0 || (!grown && !lacking))

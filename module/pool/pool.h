@@ -351,6 +351,14 @@ bool kpool_can_terminate(struct kpool *pool);
 #define KPOOL_MONITOR_PERIOD	DIV_ROUND_UP(HZ, 50)
 #define KPOOL_LULL_PERIOD	HZ
 
+/* workers.c: a thread that is starting or exiting counts as neither. */
+struct kpool_headcount {
+	unsigned int awake;		/* at work, or free to be */
+	unsigned int asleep;		/* in a task's callback */
+};
+
+struct kpool_headcount kpool_count_heads(struct kpool *pool, unsigned int enough);	/* sleeps */
+
 /* elastic.c */
 void kpool_elastic_work(struct work_struct *work);
 bool kpool_elastic_kick(struct kpool *pool, bool tick);	/* or a shard's lock */

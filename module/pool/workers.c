@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each worker is doing, for operators. IRQs are off for one worker at a time. */
+/* What each worker is doing, for operators and elastic pools. IRQs are off for one worker at a time. */
 
 #include <linux/pid.h>
 
@@ -80,6 +80,45 @@ unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
 	}
 	mutex_unlock(&pool->manager.mutex);
 	return count;
+}
+
+/* As to a workqueue, a wait for one of PREEMPT_RT's spinlocks is no sleep. */
+static bool kpool_thread_sleeps(struct task_struct *thread)
+{
+	return READ_ONCE(thread->__state) & ~(TASK_WAKING | TASK_RTLOCK_WAIT);
+}
+
+static bool kpool_sleeps_in_task(struct kpool_worker *worker)
+{
+	struct kpool_run *run = &worker->context.run;
+	struct kpool_shard *shard;
+	bool sleeps;
+
+	if (!kpool_peek(run->task) || !kpool_thread_sleeps(run->thread))
+		return false;
+	/* That may have been the sleep after the task, or the one before. */
+	shard = kpool_lock_worker(worker);
+	/* The flag before the state; pairs with kpool_worker_was_handed(). */
+	sleeps = run->task && !smp_load_acquire(&worker->sleeper.handed) && kpool_thread_sleeps(run->thread);
+	__kpool_shard_unlock(shard);
+	return sleeps;
+}
+
+/* Stops once @enough are awake. The newest workers are the likeliest to be. */
+struct kpool_headcount kpool_count_heads(struct kpool *pool, unsigned int enough)
+{
+	struct kpool_headcount heads = {};
+	struct kpool_worker *worker;
+
+	mutex_lock(&pool->manager.mutex);
+	list_for_each_entry_reverse(worker, &pool->manager.workers, node) {
+		if (kpool_sleeps_in_task(worker))
+			heads.asleep++;
+		else if (READ_ONCE(worker->stage) == KPOOL_WORKER_IDLE && ++heads.awake == enough)
+			break;
+	}
+	mutex_unlock(&pool->manager.mutex);
+	return heads;
 }
 
 /* A driver that has not asked for interrupts is not written for short reads. */

@@ -43,19 +43,44 @@ static int compute(struct probe *probe)
 	return 0;
 }
 
-static void it_does_not_grow_for_tasks_that_keep_the_cpus_busy(struct kunit *test)
+static int contend(struct probe *probe)
+{
+	static DEFINE_SPINLOCK(lock);
+
+	while (!READ_ONCE(probe->target->result) && !test_is_over(probe->test)) {
+		spin_lock(&lock);
+		udelay(50);
+		spin_unlock(&lock);
+		udelay(5);	/* a guest's spinlock need not be fair */
+		cond_resched();
+	}
+	return 0;
+}
+
+static void expect_no_growth(struct kunit *test, int (*body)(struct probe *probe))
 {
 	unsigned int cpus = num_online_cpus(), i;
 	struct kpool *pool = elastic_pool(test, 8 * cpus);
 	struct probe *stop = new_probe(test, pool);
 
 	for (i = 0; i < 8 * cpus; i++)
-		start(acting(test, pool, compute, stop));
+		start(acting(test, pool, body, stop));
 	AWAIT(test, stats(pool)->threads_created >= cpus);
 	/* It looks again at each tick. */
 	schedule_timeout_uninterruptible(5);
 	KUNIT_EXPECT_EQ(test, stats(pool)->largest_pool_size, cpus);
 	WRITE_ONCE(stop->result, 1);
+}
+
+static void it_does_not_grow_for_tasks_that_keep_the_cpus_busy(struct kunit *test)
+{
+	expect_no_growth(test, compute);
+}
+
+/* On PREEMPT_RT they give up their CPUs for it. */
+static void it_does_not_grow_for_tasks_that_wait_for_a_spinlock(struct kunit *test)
+{
+	expect_no_growth(test, contend);
 }
 
 /* It looks just as its first workers begin, and must not take one of those for asleep. */
@@ -83,6 +108,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(it_grows_while_its_tasks_sleep_and_refuses_nothing),
 	KUNIT_CASE(it_shrinks_to_nothing_and_grows_again),
 	KUNIT_CASE(it_does_not_grow_for_tasks_that_keep_the_cpus_busy),
+	KUNIT_CASE(it_does_not_grow_for_tasks_that_wait_for_a_spinlock),
 	KUNIT_CASE(it_does_not_grow_for_a_worker_that_is_only_beginning),
 	{}
 };

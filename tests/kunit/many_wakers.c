@@ -38,17 +38,22 @@ static void hold_exit(struct kpool *pool, void *context)
 	wait_var_event_timeout(&exits_held, !READ_ONCE(exits_held), GUARD);
 }
 
-static struct kpool *warm_pool(struct kunit *test)
+static struct kpool *warm_pool_of(struct kunit *test, unsigned int most)
 {
 	static const struct kpool_hooks hooks = { .worker_exit = hold_exit };
 	struct kpool *pool;
 
 	WRITE_ONCE(exits_held, false);
 	cpumask_or(&two_cpus, cpumask_of(0), cpumask_of(num_online_cpus() > 1));
-	pool = POOL(test, WORKERS, WORKERS, WORKERS, .flags = KPOOL_NO_POLL, .cpumask = &two_cpus,
-		    .hooks = &hooks);
+	pool = POOL(test, WORKERS, most, WORKERS, .flags = KPOOL_NO_POLL, .cpumask = &two_cpus,
+		    .hooks = &hooks, .elastic = most > WORKERS);
 	take_turns(test, pool);
 	return pool;
+}
+
+static struct kpool *warm_pool(struct kunit *test)
+{
+	return warm_pool_of(test, WORKERS);
 }
 
 static bool begins_in_its_submit(struct kunit *test, struct kpool *pool)
@@ -102,6 +107,18 @@ static void a_sleeper_that_is_one_too_many_is_handed_nothing(struct kunit *test)
 	EXPECT_RAN(second, 0);
 }
 
+static void an_elastic_pool_sees_that_handed_tasks_sleep(struct kunit *test)
+{
+	struct kpool *pool = warm_pool_of(test, WORKERS + 1);
+	int i;
+
+	for (i = 0; i < WORKERS + 1; i++) {
+		stay_on_cpu(test, cpumask_nth(i % cpumask_weight(&two_cpus), &two_cpus));
+		running(test, pool);
+	}
+	EXPECT_COUNTS(test, pool, WORKERS + 1, WORKERS + 1, 0);
+}
+
 static int own_nice(struct probe *probe)
 {
 	return task_nice(current);
@@ -132,6 +149,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_task_that_is_handed_over_can_be_interrupted_at_once),
 	KUNIT_CASE(one_cpu_gets_the_sleepers_that_others_keep),
 	KUNIT_CASE(a_sleeper_that_is_one_too_many_is_handed_nothing),
+	KUNIT_CASE(an_elastic_pool_sees_that_handed_tasks_sleep),
 	KUNIT_CASE(a_priority_from_outside_is_undone_before_the_run),
 	KUNIT_CASE(a_stray_signal_does_not_reach_the_run),
 	{}

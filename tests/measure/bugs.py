@@ -43,6 +43,8 @@ BUGS = [
         "(worker) || kpool_worker_is_called(worker) ||", "(worker) ||", kunit("many_wakers")),
     Bug("handed-task-runs-at-the-wrong-priority", "core/hand_over.c",
         "if (kpool_worker_must_yield(worker) || ", "if (", kunit("many_wakers")),
+    Bug("handed-task-never-seems-asleep", "pool/workers.c",
+        "!smp_load_acquire(&worker->sleeper.handed)", "!worker->sleeper.kept", kunit("many_wakers")),
     Bug("no-recheck-after-timeout", "pool/policy.c",
         "return kpool_wait_ended(&submit->waiter) ? submit->result : err;",
         "return err ?: submit->result;", TORTURE),

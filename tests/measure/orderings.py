@@ -66,6 +66,8 @@ ORDERINGS = [
     Ordering("worker-sleep", "core/idle.c", "xchg("),
     Ordering("hand-over", "core/idle.c", "smp_store_release(&sleeper->handed"),
     Ordering("handed", "core/worker.c", "smp_load_acquire(&worker->sleeper.handed"),
+    Ordering("hand-taken", "core/worker.c", "smp_store_release(&worker->sleeper.handed"),
+    Ordering("hand-count", "pool/workers.c", "smp_load_acquire(&worker->sleeper.handed"),
     Ordering("anchor-sleep", "core/anchor.c", "set_current_state(TASK_IDLE)"),
     Ordering("op-sleep", "ops/load.c", "set_current_state(TASK_INTERRUPTIBLE"),
     Ordering("help-ask", "pool/steal.c", "smp_mb__after_atomic()"),
