@@ -82,8 +82,8 @@ unsigned int kpool_get_workers(struct kpool *pool, struct pid_namespace *ns,
 	return count;
 }
 
-/* As to a workqueue, a wait for one of PREEMPT_RT's spinlocks is no sleep. */
-static bool kpool_thread_sleeps(struct task_struct *thread)
+/* How @thread sleeps, or 0. As to a workqueue, a wait for one of PREEMPT_RT's spinlocks is no sleep. */
+static unsigned int kpool_sleep_state(struct task_struct *thread)
 {
 	return READ_ONCE(thread->__state) & ~(TASK_WAKING | TASK_RTLOCK_WAIT);
 }
@@ -91,15 +91,17 @@ static bool kpool_thread_sleeps(struct task_struct *thread)
 static bool kpool_sleeps_in_task(struct kpool_worker *worker)
 {
 	struct kpool_run *run = &worker->context.run;
+	unsigned int state = kpool_peek(run->task) ? kpool_sleep_state(run->thread) : 0;
 	struct kpool_shard *shard;
 	bool sleeps;
 
-	if (!kpool_peek(run->task) || !kpool_thread_sleeps(run->thread))
-		return false;
-	/* That may have been the sleep after the task, or the one before. */
+	if (!(state & TASK_NOLOAD))
+		return state && kpool_peek(run->task);
+
+	/* Few tasks sleep as an idle worker does. It may be the sleep after this one, or the one before. */
 	shard = kpool_lock_worker(worker);
 	/* The flag before the state; pairs with kpool_worker_was_handed(). */
-	sleeps = run->task && !smp_load_acquire(&worker->sleeper.handed) && kpool_thread_sleeps(run->thread);
+	sleeps = run->task && !smp_load_acquire(&worker->sleeper.handed) && kpool_sleep_state(run->thread);
 	__kpool_shard_unlock(shard);
 	return sleeps;
 }

@@ -107,16 +107,27 @@ static void a_sleeper_that_is_one_too_many_is_handed_nothing(struct kunit *test)
 	EXPECT_RAN(second, 0);
 }
 
+/* In the same state as a worker that has yet to wake for its task. */
+static int sleep_idly(struct probe *probe)
+{
+	wait_event_idle(probe->target->gate, !READ_ONCE(probe->target->held));
+	return 0;
+}
+
 static void an_elastic_pool_sees_that_handed_tasks_sleep(struct kunit *test)
 {
 	struct kpool *pool = warm_pool_of(test, WORKERS + 1);
+	struct probe *gate = held_probe(test, pool), *probe;
 	int i;
 
 	for (i = 0; i < WORKERS + 1; i++) {
 		stay_on_cpu(test, cpumask_nth(i % cpumask_weight(&two_cpus), &two_cpus));
-		running(test, pool);
+		probe = acting(test, pool, sleep_idly, gate);
+		start(probe);
+		AWAIT(test, probe->runs);
 	}
 	EXPECT_COUNTS(test, pool, WORKERS + 1, WORKERS + 1, 0);
+	release(gate);
 }
 
 static int own_nice(struct probe *probe)
