@@ -17,7 +17,7 @@ struct kpool_sleeper {
 	s16 cpu;			/* where it went to sleep */
 	bool kept;			/* in that CPU's place of ->kept, and not in the queue */
 	bool woken;			/* taken off the queue, or out of that place */
-	bool handed;			/* then: it has yet to see a task that was begun for it; under no lock */
+	bool handed;			/* then: a task is begun for it; it sees and clears this without the lock */
 	u32 search;			/* or else its ticket for kpool_search_end() */
 	struct kpool_shard *sent_to;	/* and NULL, or another shard that it searches for */
 	u32 sent_search;

@@ -95,6 +95,7 @@ static bool kpool_sleeps_in_task(struct kpool_worker *worker)
 	struct kpool_shard *shard;
 	bool sleeps;
 
+	/* A hint: if a sleep between two runs passes for one in them, that costs one worker. */
 	if (!(state & TASK_NOLOAD))
 		return state && kpool_peek(run->task);
 

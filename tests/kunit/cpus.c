@@ -203,6 +203,7 @@ static void failure14_idle_workers_add_no_load_and_never_wake(struct kunit *test
 	for (i = 0; i < 64; i++) {
 		/* A polite sleep ends by itself. */
 		AWAIT(test, READ_ONCE(probes[i]->thread->policy) == SCHED_NORMAL &&
+			    task_state_to_char(probes[i]->thread) == 'I' &&
 			    !READ_ONCE(probes[i]->thread->on_cpu) &&
 			    !READ_ONCE(probes[i]->thread->on_rq));
 		/* The very bit from which the scheduler works out the load average. */

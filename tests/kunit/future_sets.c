@@ -193,7 +193,7 @@ static void a_worker_whose_set_has_ended_no_longer_counts_as_waiting(struct kuni
 
 	AWAIT(test, future->runs);
 	start(set);
-	AWAIT(test, set->runs && task_state_to_char(set->thread) == 'D');
+	AWAIT(test, set->runs && (READ_ONCE(set->thread->__state) & TASK_NORMAL));
 	start(next);
 	start(next->target);
 	release(future);

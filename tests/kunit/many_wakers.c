@@ -122,6 +122,9 @@ static void an_elastic_pool_sees_that_handed_tasks_sleep(struct kunit *test)
 
 	for (i = 0; i < WORKERS + 1; i++) {
 		stay_on_cpu(test, cpumask_nth(i % cpumask_weight(&two_cpus), &two_cpus));
+		/* With one CPU, a single sleeper that it misses keeps it from growing. */
+		if (i == WORKERS)
+			KUNIT_ASSERT_EQ(test, RETUNE(pool, KPOOL_SET_CPUMASK, .cpumask = cpumask_of(0)), 0);
 		probe = acting(test, pool, sleep_idly, gate);
 		start(probe);
 		AWAIT(test, probe->runs);

@@ -91,7 +91,7 @@ static bool is_waiting(void)
 {
 	struct task_struct *thread = smp_load_acquire(&waiting_thread);	/* see waiter() */
 
-	return thread && !task_is_running(thread);
+	return thread && (READ_ONCE(thread->__state) & TASK_NORMAL);
 }
 
 static int submit(struct kpool_future *future)

@@ -134,9 +134,9 @@ TEST_F(pool, collector_sleeps_until_its_minimum)
 	long switches;
 
 	snprintf(status, sizeof(status), "/proc/%d/status", collector);
-	/* A task shows as asleep a moment before it is counted as switched out. */
+	/* It shows as asleep before it switches out, and before two spinlocks that PREEMPT_RT may wait for. */
 	WAIT_UNTIL(asleep(collector));
-	switches = read_number(status, "\nvoluntary_ctxt_switches:") + 1;
+	switches = read_number(status, "\nvoluntary_ctxt_switches:") + 3;
 	for (i = 1; i < 8; i++) {
 		ASSERT_EQ(0, submit(fd, nop(i)));
 		WAIT_UNTIL(COUNTER(completed) == (uint64_t)i && asleep(collector));

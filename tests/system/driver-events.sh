@@ -13,7 +13,7 @@ test_a_suspend_gives_way_to_an_unbind_that_waits() {
 	succeeds modprobe kpool_unbind
 	eventually running unbind 1
 	echo kpool_unbind >/sys/bus/platform/drivers/kpool_unbind/unbind &
-	eventually grep -q '^State:.D' /proc/$!/status
+	eventually grep -qF '[kpool]' /proc/$!/stack
 	read -r limit <$power/pm_freeze_timeout
 	echo 0 >/sys/module/suspend/parameters/pm_test_delay
 	echo 200 >$power/pm_freeze_timeout
