@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Workers and callers whose CPU a real-time thread has taken. */
 
+#include <linux/file.h>
+#include <linux/fs.h>
+
 #include "taken.h"
 #include "variants.h"
 
@@ -175,9 +178,26 @@ static struct kunit_case cases[] = {
 
 SUITE(cpus_taken, cases);
 
+/* On PREEMPT_RT the caller could lose its CPU with a lock of the allocator's. */
+#ifndef CONFIG_PREEMPT_RT
+/* With a file that is open already, as a caller that stops in sysfs's open holds up all others. */
+static struct probe *retuner(struct kunit *test)
+{
+	struct probe *probe = held_probe(test, NULL);
+
+	probe->data = open_file_of("default", "nice", O_RDWR);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, probe->data);
+	return probe;
+}
+
 static int retune_default(struct probe *probe)
 {
-	return rewrite_setting("default", "nice");
+	char value[32];
+	ssize_t ret = kernel_read(probe->data, value, sizeof(value), &(loff_t){ 0 });
+
+	if (ret > 0)
+		ret = kernel_write(probe->data, value, ret, &(loff_t){ 0 });
+	return ret > 0 ? 0 : ret ?: -ENODATA;
 }
 
 static int keep_retuning_default(struct probe *probe)
@@ -194,7 +214,7 @@ static int keep_retuning_default(struct probe *probe)
 /* A throttled cgroup stops its threads just as the spinner does: wherever they happen to be. */
 static void a_caller_that_gets_no_cpu_holds_no_lock_of_the_shared_pool(struct kunit *test)
 {
-	struct probe *caller = held_probe(test, NULL);
+	struct probe *caller = retuner(test), *other = retuner(test);
 	struct call *call = new_call(keep_retuning_default, caller);
 	int round;
 
@@ -204,15 +224,20 @@ static void a_caller_that_gets_no_cpu_holds_no_lock_of_the_shared_pool(struct ku
 
 		AWAIT(test, caller->runs > runs);
 		spinner = take_cpu(test, 50);
-		KUNIT_EXPECT_EQ(test, result_of(new_call(retune_default, caller)), 0);
+		KUNIT_EXPECT_EQ(test, result_of(new_call(retune_default, other)), 0);
 		give_cpu_back(spinner);
 	}
 	release(caller);
 	KUNIT_EXPECT_EQ(test, result_of(call), 0);
+	__fput_sync(caller->data);
+	__fput_sync(other->data);
 }
+#endif
 
 static struct kunit_case plain_cases[] = {
+#ifndef CONFIG_PREEMPT_RT
 	KUNIT_CASE(a_caller_that_gets_no_cpu_holds_no_lock_of_the_shared_pool),
+#endif
 	VARIANT_CASE(a_woken_worker_that_gets_no_cpu_holds_up_no_other),
 	{}
 };

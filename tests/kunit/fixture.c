@@ -172,7 +172,7 @@ unsigned int idle_threads(struct kpool *pool)
 }
 
 /* On recent kernels, a kernel thread must ask to see the files that programs do. */
-static struct file *open_file_of(const char *pool, const char *name, int flags)
+struct file *open_file_of(const char *pool, const char *name, int flags)
 {
 	char path[128];
 
@@ -194,23 +194,6 @@ int write_setting(struct kpool *pool, const char *name, const char *value)
 	written = kernel_write(file, value, strlen(value), &pos);
 	__fput_sync(file);
 	return min_t(ssize_t, written, 0);
-}
-
-int rewrite_setting(const char *pool, const char *name)
-{
-	struct file *file = open_file_of(pool, name, O_RDWR);
-	char value[32];
-	loff_t pos = 0;
-	ssize_t ret;
-
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-	ret = kernel_read(file, value, sizeof(value), &pos);
-	pos = 0;
-	if (ret > 0)
-		ret = kernel_write(file, value, ret, &pos);
-	__fput_sync(file);
-	return min_t(ssize_t, ret, 0);
 }
 
 static int next_in_order(struct probe *probe)

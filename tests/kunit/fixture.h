@@ -176,8 +176,8 @@ unsigned int threads(struct kpool *pool);
 unsigned int idle_threads(struct kpool *pool);
 /* Write @value to a file of the pool's directory in sysfs. Returns 0 or the error. */
 int write_setting(struct kpool *pool, const char *name, const char *value);
-/* Read such a file of the pool of that name, and write back what it had. */
-int rewrite_setting(const char *pool, const char *name);
+/* Such a file of the pool of that name, for __fput_sync(); or an ERR_PTR(). */
+struct file *open_file_of(const char *pool, const char *name, int flags);
 
 void expect_counts(struct kunit *test, struct kpool *pool, unsigned int size, unsigned int active,
 		   unsigned int queued, const char *file, int line);
