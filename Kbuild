@@ -16,8 +16,8 @@ ccflags-y := -D'pr_fmt(fmt)="kpool: " fmt'
 # Each object uses only those before it; make lint checks that from their symbols.
 kpool-in-core := debug task times spin busy queue wait flush idle threads anchor attr context trace \
 	shard manners run hand_over worker manager
-kpool-in-pool := lookup slots credit member admit balance subscribe elastic steal wait flush policy submit \
-	timers delayed cancel future group for_each config stats workers watchdog monitor \
+kpool-in-pool := lookup slots credit member admit balance subscribe workers elastic steal wait flush policy \
+	submit timers delayed cancel future group for_each config stats watchdog monitor \
 	lifecycle pool totals tenants registry system
 kpool-in-sysfs := settings counters sysfs
 kpool-in-dev := spares submitter client seat cookies time_limit request settings op_help manage sweep \
